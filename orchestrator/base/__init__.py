@@ -1,0 +1,1 @@
+"""What every other part may use: errors, configuration, the database, untrusted folders."""

@@ -1,0 +1,149 @@
+"""The one error type, its stable codes, and the findings that it may carry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+
+class Code(StrEnum):
+    NOT_FOUND = "T0001"
+    BAD_INPUT = "T0002"
+    TOO_LARGE = "T0003"
+    OTHER_ORIGIN = "T0004"
+    ALREADY_EXISTS = "T0005"
+    NOT_RUNNING = "T0006"
+    IN_USE = "T0007"
+    OUT_OF_TIME = "T0008"
+    INTERNAL = "T0009"
+    BUILD_SAID_NOTHING = "T0011"
+    BROKEN_LINK = "T0012"
+    BAD_BUNDLE = "T0013"
+    NO_RUNTIME = "T0014"
+    NO_IMAGE = "T0015"
+    BOX_STOPPED = "T0016"
+    UNKNOWN_HOST = "T0017"
+    NEVER_LISTENED = "T0018"
+    NOT_BUILT = "T0019"
+    BAD_ANSWER = "T0020"
+    EVAL_FAILED = "T0021"
+    DISK = "T0022"
+    LEFT_OUT = "T0023"
+    OUT_OF_MEMORY = "T0037"
+    FORBIDDEN = "T3101"
+    OVER_LIMIT = "T7102"
+    CHECK_FAILED = "T9101"
+    REFUSED_BY_POLICY = "T9105"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A spot in a project: `file` is relative to it, and lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    level: Literal["error", "warning", "note"]
+    message: str
+    fix: str | None = None
+    where: Place | None = None
+
+    def __str__(self) -> str:
+        where = self.where
+        place = f"{where.file}:{where.line}:{where.column}: " if where else ""
+        fix = f"\n  fix: {self.fix}" if self.fix else ""
+        return f"{place}{self.level} {self.code}: {self.message}{fix}"
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"code": self.code, "level": self.level, "message": self.message}
+        if self.fix:
+            fields["fix"] = self.fix
+        if where := self.where:
+            fields["where"] = {"file": where.file, "line": where.line, "column": where.column}
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """Read what `to_json` wrote. What a box wrote goes through `builds.report` instead."""
+        where = Place(**fields["where"]) if "where" in fields else None
+        return cls(fields["code"], fields["level"], fields["message"], fields.get("fix"), where)
+
+
+class TentError(Exception):
+    """An expected failure: a stable code, what happened, and what to do about it."""
+
+    def __init__(
+        self, code: Code, message: str, fix: str, findings: Sequence[Finding] = ()
+    ) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code = code
+        self.message = message
+        self.fix = fix
+        self.findings = tuple(findings)
+
+    def copy(self) -> Self:
+        """For raising one stored failure in many tasks, whose tracebacks would pile up on it."""
+        return type(self)(self.code, self.message, self.fix, self.findings)
+
+    def to_finding(self) -> Finding:
+        return Finding(self.code.value, "error", self.message, self.fix)
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"code": self.code.value, "message": self.message, "fix": self.fix}
+        if self.findings:
+            fields["findings"] = [finding.to_json() for finding in self.findings]
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        findings = [Finding.from_json(finding) for finding in fields.get("findings", ())]
+        return cls(Code(fields["code"]), fields["message"], fields["fix"], findings)
+
+
+_STATUSES = {
+    Code.NOT_FOUND: 404,
+    Code.BAD_INPUT: 400,
+    Code.TOO_LARGE: 413,
+    Code.OTHER_ORIGIN: 403,
+    Code.ALREADY_EXISTS: 409,
+    Code.NOT_RUNNING: 503,
+    Code.IN_USE: 409,
+    Code.OUT_OF_TIME: 504,
+    Code.INTERNAL: 500,
+    Code.BUILD_SAID_NOTHING: 422,
+    Code.BROKEN_LINK: 502,
+    Code.BAD_BUNDLE: 422,
+    Code.NO_RUNTIME: 503,
+    Code.NO_IMAGE: 503,
+    Code.BOX_STOPPED: 502,
+    Code.UNKNOWN_HOST: 404,
+    Code.NEVER_LISTENED: 502,
+    Code.NOT_BUILT: 503,
+    Code.BAD_ANSWER: 502,
+    Code.EVAL_FAILED: 422,
+    Code.DISK: 507,
+    Code.LEFT_OUT: 422,
+    Code.OUT_OF_MEMORY: 502,
+    Code.FORBIDDEN: 403,
+    Code.OVER_LIMIT: 429,
+    Code.CHECK_FAILED: 422,
+    Code.REFUSED_BY_POLICY: 403,
+}
+
+
+def http_status(code: Code) -> int:
+    return _STATUSES[code]
+
+
+def internal_error() -> TentError:
+    """What a caller is told of a fault of ours. The cause goes to the log, never to them."""
+    return TentError(
+        Code.INTERNAL,
+        "Tentbox met a fault of its own.",
+        "The orchestrator's log has the cause. Please report it.",
+    )
