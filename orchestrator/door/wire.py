@@ -1,0 +1,125 @@
+"""One connection, to a visitor or to a room: its unread bytes, and who is to blame for a fault."""
+
+import os
+import struct
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from enum import Enum, auto
+from typing import NoReturn
+
+import trio
+
+from orchestrator.door.limits import Limits
+from orchestrator.door.tasks import alongside
+
+_READ_BYTES = 64 * 1024
+_READ_AHEAD_BYTES = 256 * 1024
+_PROMPT_SECONDS = 0.05
+_LINGER_SECONDS = 30
+_LINGER_SILENCE_SECONDS = 2
+
+Watch = Callable[[], Awaitable[NoReturn]]
+
+
+class Fault(Enum):
+    CLOSED = auto()
+    STALLED = auto()
+    MALFORMED = auto()
+    HEAD_TOO_LARGE = auto()
+    BODY_TOO_LARGE = auto()
+
+
+class WireError(Exception):
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+        self.detail = detail
+
+
+class VisitorError(WireError):
+    """The visitor left, or broke the protocol or a limit."""
+
+
+class RoomError(WireError):
+    """The room left, or broke the protocol or a limit."""
+
+
+class Wire:
+    """One task may read while another writes. Cancelling a read loses nothing."""
+
+    def __init__(self, stream: trio.SocketStream, error: type[WireError], limits: Limits) -> None:
+        self._socket = stream.socket
+        self.error = error
+        self.limits = limits
+        self.buffer = b""
+        """Received and not yet taken."""
+        self.overrun = False
+        """Whether `watch` had to drop input, so that nothing more can be read."""
+
+    def take(self, count: int) -> bytes:
+        taken, self.buffer = self.buffer[:count], self.buffer[count:]
+        return taken
+
+    async def fill(self, watch: Watch | None = None) -> bool:
+        """Add to the buffer, or return False at the end of the stream.
+
+        `watch` may end the wait by raising. It needs a task, so a prompt peer never starts it.
+        """
+        if watch is None:
+            return await self._receive()
+        with trio.move_on_after(_PROMPT_SECONDS):
+            return await self._receive()
+        async with alongside(watch):
+            return await self._receive()
+
+    async def watch(self) -> NoReturn:
+        """Raise when the peer goes. Its leaving shows only behind whatever it sent ahead."""
+        while await self._receive():
+            if self.overrun or len(self.buffer) > _READ_AHEAD_BYTES:
+                self.buffer, self.overrun = b"", True
+        raise self.error(Fault.CLOSED, "the connection was closed")
+
+    async def _receive(self) -> bool:
+        try:
+            data = await self._socket.recv(_READ_BYTES)
+        except (OSError, trio.ClosedResourceError) as cause:
+            raise self.error(Fault.CLOSED, "the connection broke") from cause
+        self.buffer += data
+        return bool(data)
+
+    async def send(self, data: bytes) -> None:
+        """Write all of `data`. This is no checkpoint when the kernel takes it at once."""
+        try:
+            try:
+                sent = os.write(self._socket.fileno(), data)
+            except BlockingIOError:
+                sent = 0
+            while sent < len(data):
+                with trio.fail_after(self.limits.stall_seconds):
+                    sent += await self._socket.send(memoryview(data)[sent:])
+        except (OSError, trio.ClosedResourceError) as cause:
+            raise self.error(Fault.CLOSED, "the connection broke") from cause
+        except trio.TooSlowError:
+            raise self.error(Fault.STALLED, "it stopped reading") from None
+
+    async def linger(self) -> None:
+        """Let the peer finish sending: closing on unread input would reset what it has not read."""
+        with suppress(OSError, WireError), trio.move_on_after(_LINGER_SECONDS) as scope:
+            self._socket.shutdown(trio.socket.SHUT_WR)
+            latest = scope.deadline
+            while True:
+                self.buffer = b""
+                scope.deadline = min(latest, trio.current_time() + _LINGER_SILENCE_SECONDS)
+                if not await self._receive():
+                    return
+
+    def is_quiet(self) -> bool:
+        """Whether the peer has neither closed nor sent anything that is still to be taken."""
+        return not self.buffer and not self._socket.is_readable()
+
+    def reset_on_close(self) -> None:
+        no_lingering = struct.pack("ii", 1, 0)
+        self._socket.setsockopt(trio.socket.SOL_SOCKET, trio.socket.SO_LINGER, no_lingering)
+
+    def close(self) -> None:
+        self._socket.close()
