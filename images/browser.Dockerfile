@@ -3,9 +3,12 @@
 ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 
+# The headless shell takes under half the memory of the whole browser, and fewer threads.
+# Playwright's driver needs libatomic.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      chromium fonts-liberation fonts-noto-color-emoji python3 python3-venv \
+      chromium-headless-shell fonts-liberation fonts-noto-color-emoji libatomic1 \
+      python3 python3-venv \
  && rm -rf /var/lib/apt/lists/*
 
 COPY box/browser/requirements.lock /opt/browser/

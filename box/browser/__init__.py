@@ -1,0 +1,1 @@
+"""The browser box's program: it drives Chromium and answers evals."""

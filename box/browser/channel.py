@@ -1,0 +1,59 @@
+"""A channel: takes requests, runs each in its stage, and makes a result of whatever happens."""
+
+import asyncio
+
+from . import results
+from .errors import CutShortError, NotReadyError, ThrownError
+from .last_statement import Finder
+from .results import Result
+from .stage import Stage
+
+_MOST_AT_ONCE = 64
+# V8 puts this many lines before the source that a function constructor is given.
+_CONSTRUCTOR_LINES = 2
+
+
+class Channel:
+    def __init__(self, name: str, stage: Stage, finder: Finder) -> None:
+        self._name = name
+        self._file = f"{name}.eval.js"
+        self._stage = stage
+        self._finder = finder
+        self._parsing = asyncio.Lock()
+        self._running = 0
+
+    async def eval(self, source: str) -> Result:
+        if self._running == _MOST_AT_ONCE:
+            return results.too_many(self._name, _MOST_AT_ONCE)
+        self._running += 1
+        try:
+            return await self._run(source.removeprefix("\N{BYTE ORDER MARK}"))
+        except ThrownError as error:
+            return self._syntax_error(error, source)
+        except CutShortError as error:
+            return results.cut_short(error.ending)
+        except NotReadyError as error:
+            return results.not_ready(self._stage.name, str(error))
+        finally:
+            self._running -= 1
+
+    async def _run(self, source: str) -> Result:
+        """The answers are those of page/requests.js."""
+        answer = await self._stage.call("runExpression", source, self._file)
+        if answer == "body":
+            offset = await self._finder.find(source, self._parsing)
+            answer = await self._stage.call("runBody", source, self._file, offset)
+        match str(answer).partition(":"):
+            case "value", _, text:
+                return results.value(text)
+            case "large", _, _:
+                return results.TOO_LARGE
+            case _, _, text:
+                return results.error(text)
+
+    def _syntax_error(self, error: ThrownError, source: str) -> Result:
+        """The kit lets only a failure to compile escape, as only CDP can tell us its line."""
+        message = str(error).partition("\n    at ")[0]
+        # V8 finds an unclosed bracket only in what follows the source.
+        line = min(error.line - _CONSTRUCTOR_LINES, len(source.splitlines()))
+        return results.error(f"{message}\n    at {self._file}:{line}")

@@ -1,0 +1,67 @@
+"""Launches Chromium within a box's limits, and notices when it dies."""
+
+import asyncio
+import os
+import random
+from pathlib import Path
+
+from playwright.async_api import Browser, BrowserContext, async_playwright
+
+from . import kit
+from .errors import FatalError
+
+EXECUTABLE = Path("/usr/lib/chromium/chromium-headless-shell")
+
+_MOST_CORES = 4
+_PULSE_SECONDS = 1
+
+
+async def launch(executable: Path, visit_port: int, tasks: asyncio.TaskGroup) -> BrowserContext:
+    """Return the profile in which every page opens. Its death raises FatalError in `tasks`."""
+    _keep_threads_few()
+    try:
+        playwright = await async_playwright().start()
+        browser = await playwright.chromium.launch(
+            executable_path=executable,
+            args=_switches(visit_port),
+            # /dev/shm is as large as /tmp, and has nothing else to hold.
+            ignore_default_args=["--disable-dev-shm-usage"],
+        )
+        context = await browser.new_context(accept_downloads=False)
+        await context.add_init_script(kit.script())
+    except Exception as error:  # The driver's failures come as bare Exceptions.
+        summary, _, details = str(error).partition("\n")
+        raise FatalError(f"{details}\nChromium did not start: {summary}".strip()) from error
+    tasks.create_task(_watch(browser))
+    return context
+
+
+def _switches(visit_port: int) -> list[str]:
+    return [
+        f"--host-resolver-rules=MAP *.localhost 127.0.0.1:{visit_port}, MAP * ~NOTFOUND",
+        "--no-proxy-server",
+        # The headless shell isolates nothing unless told, and then ignores Origin-Agent-Cluster.
+        "--site-per-process",
+        "--num-raster-threads=1",
+    ]
+
+
+def _keep_threads_few() -> None:
+    """Threads count against the box's process limit, and pools grow with the cores in sight."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) > _MOST_CORES:
+        # At random, so that a host's boxes do not all crowd onto the same few.
+        os.sched_setaffinity(0, random.sample(cores, _MOST_CORES))
+    os.environ["NODE_OPTIONS"] = "--v8-pool-size=1"
+    os.environ["UV_THREADPOOL_SIZE"] = "1"
+
+
+async def _watch(browser: Browser) -> None:
+    """Keep asking, because a driver that was killed sends no event."""
+    try:
+        session = await browser.new_browser_cdp_session()
+        while True:
+            await asyncio.sleep(_PULSE_SECONDS)
+            await session.send("Browser.getVersion")
+    except Exception as error:
+        raise FatalError("Chromium, or Playwright's driver, died.") from error

@@ -1,0 +1,81 @@
+"""The `control` connection: reads what the orchestrator asks, and answers in any order."""
+
+import asyncio
+import contextlib
+import dataclasses
+import json
+from typing import Any
+
+from playwright.async_api import BrowserContext
+
+from .channel import Channel
+from .errors import CutShortError, FatalError, NotReadyError
+from .last_statement import Finder
+from .output import Output
+from .playground import Playground
+
+Message = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pages:
+    output: Output
+    channels: dict[str, Channel]
+
+
+class Control:
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        launching: asyncio.Future[BrowserContext],
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._launching = launching
+        self._tasks = tasks
+        self._finder = Finder(tasks)
+        # What is asked before the playground has loaded waits here, and goes on in its order.
+        self._pages: asyncio.Future[Pages] = asyncio.get_running_loop().create_future()
+
+    async def serve(self) -> None:
+        """Return when the orchestrator hangs up."""
+        with contextlib.suppress(ConnectionError, asyncio.IncompleteReadError):
+            while True:
+                message = json.loads(await self._reader.readuntil(b"\n"))
+                self._tasks.create_task(self._answer(message))
+
+    async def _answer(self, message: Message) -> None:
+        value = await self._perform(message)
+        if "id" in message:
+            line = json.dumps({"id": message["id"], "value": value}, ensure_ascii=False)
+            self._writer.write(f"{line}\n".encode())
+
+    async def _perform(self, message: Message) -> object:
+        match message:
+            case {"op": "ping"}:
+                pass
+            case {"op": "open", "playground": str(playground), "output": str(output)}:
+                self._pages.set_result(await self._open(playground, output))
+            case {"op": "show", "version": str(version)}:
+                (await self._pages).output.show(version)
+            case {"op": "eval", "channel": "io" | "o" as channel, "source": str(source)}:
+                pages = await self._pages
+                if channel == "o":
+                    pages.output.show(message["version"])
+                return dataclasses.asdict(await pages.channels[channel].eval(source))
+            case _:
+                raise FatalError(f"The browser box does not understand {message!r:.200}")
+        return None
+
+    async def _open(self, playground_url: str, output_url: str) -> Pages:
+        playground = Playground(playground_url, await self._launching, self._tasks)
+        try:
+            await playground.open()
+        except (CutShortError, NotReadyError) as error:
+            raise FatalError(f"The playground did not load: {error}.") from error
+        output = Output(output_url, playground, self._tasks)
+        stages = {"io": playground, "o": output}
+        channels = {name: Channel(name, stage, self._finder) for name, stage in stages.items()}
+        return Pages(output, channels)

@@ -1,0 +1,71 @@
+"""The box's connections to the orchestrator, and the forwarder that lets Chromium make them."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+from pathlib import Path
+from typing import Literal
+
+log = logging.getLogger(__name__)
+
+# A request is at most 1 MB, and JSON can spell a byte of it as six.
+_LONGEST_LINE = 8 * 2**20
+_CHUNK = 64 * 2**10
+_BACKLOG_PAUSE = 0.01
+
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+async def dial(link: Path, purpose: Literal["control", "visit"]) -> Connection:
+    with contextlib.ExitStack() as on_failure:
+        sock = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        sock.setblocking(False)
+        # asyncio takes a full backlog for a connection in progress, and returns a dead stream.
+        while not _connect(sock, link):  # noqa: ASYNC110 (the kernel offers nothing to wait on)
+            await asyncio.sleep(_BACKLOG_PAUSE)
+        on_failure.pop_all()
+    limit = _LONGEST_LINE if purpose == "control" else _CHUNK
+    reader, writer = await asyncio.open_unix_connection(sock=sock, limit=limit)
+    writer.write(f"{purpose}\n".encode())
+    return reader, writer
+
+
+def _connect(sock: socket.socket, link: Path) -> bool:
+    try:
+        sock.connect(str(link))
+    except BlockingIOError:
+        return False
+    return True
+
+
+async def forward_visits(link: Path, tasks: asyncio.TaskGroup) -> int:
+    """Turn each connection to a loopback port into a `visit`, and return that port."""
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        tasks.create_task(_visit(link, reader, writer))
+
+    server = await asyncio.start_server(accept, "127.0.0.1", 0)
+    tasks.create_task(server.serve_forever())
+    port: int = server.sockets[0].getsockname()[1]
+    return port
+
+
+async def _visit(
+    link: Path, from_chromium: asyncio.StreamReader, to_chromium: asyncio.StreamWriter
+) -> None:
+    with contextlib.closing(to_chromium):
+        try:
+            from_door, to_door = await dial(link, "visit")
+        except OSError as error:
+            log.warning("The browser box cannot reach the door: %s", error)
+            return
+        await asyncio.gather(_pump(from_chromium, to_door), _pump(from_door, to_chromium))
+
+
+async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    """Copy until either end is done. Closing `sink` also ends the pump that runs the other way."""
+    with contextlib.closing(sink), contextlib.suppress(OSError):
+        while chunk := await source.read(_CHUNK):
+            sink.write(chunk)
+            await sink.drain()

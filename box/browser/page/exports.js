@@ -1,0 +1,17 @@
+// What Python calls. The page can see it too, and gains nothing: it holds no power of its own.
+
+/** Until its document is admitted, a function does nothing and answers undefined. */
+function onceAdmitted(action) {
+  return (...parameters) => (admitted ? apply(action, undefined, parameters) : undefined);
+}
+
+Object.defineProperty(window, "__tentbox", {
+  value: Object.freeze({
+    admit,
+    ping: onceAdmitted(() => true),
+    runExpression: onceAdmitted(runExpression),
+    runBody: onceAdmitted(runBody),
+    insertFrame: onceAdmitted(insertFrame),
+    removeFrame: onceAdmitted(removeFrame),
+  }),
+});

@@ -1,0 +1,55 @@
+// Decides when a document is ready for evals.
+
+// How long a parsed document may wait for an image, a fetch or an idle moment.
+const PATIENCE_MS = 2000;
+const GATEWAY_ERRORS = new Set([502, 503, 504]);
+const MOST_EXCERPT = 300;
+
+const status = performance.getEntriesByType("navigation")[0]?.responseStatus;
+
+// Our listeners come first, so the page cannot keep these events from them. `window.stop()` skips
+// DOMContentLoaded and load, but still completes the document.
+const loaded = new Promise((resolve) => {
+  listen(window, "readystatechange", () => document.readyState === "complete" && resolve(), true);
+});
+const parsed = new Promise((resolve) => {
+  listen(window, "DOMContentLoaded", () => resolve(), true);
+  loaded.then(resolve);
+});
+
+let admitted = false;
+
+/** Answers true once the document is ready, or else the reason why it never will be. */
+async function admit(origin) {
+  if (location.origin !== origin) return "the page could not be loaded, or left the workspace";
+  await parsed;
+  if (setHas(GATEWAY_ERRORS, status)) {
+    const excerpt = slice(document.body?.innerText ?? "", 0, MOST_EXCERPT);
+    return `${location.href} answered ${status}: ${quote(excerpt)}`;
+  }
+  await new Promise(async (resolve) => {
+    setTimeout(resolve, PATIENCE_MS);
+    await settle();
+    resolve();
+  });
+  return (admitted = true);
+}
+
+async function settle() {
+  await loaded;
+  await modulesEvaluated();
+  // Runs only once no other task waits, such as React's first render and the effects after it.
+  await postTask(() => {}, { priority: "background" });
+}
+
+/** `load` does not wait for a top-level await, but importing the same module again does. */
+async function modulesEvaluated() {
+  const scripts = document.querySelectorAll("script[type=module][src]");
+  for (let index = 0; index < scripts.length; index++) {
+    try {
+      await import(scripts[index].src);
+    } catch {
+      // A page that throws while it loads still answers.
+    }
+  }
+}

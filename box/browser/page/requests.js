@@ -1,0 +1,72 @@
+// Compiles and runs a request. An answer is one string, as an object would be open to a page's
+// `Object.prototype.then`: "body", "large", "value:…" or "error:…".
+//
+// CDP lifts the page's Content-Security-Policy only until the call first awaits, so all compiling
+// comes before that.
+
+// On the request's own first line, so that lines in stacks are the request's.
+const STRICT = '"use strict";';
+
+// An eval that waits for something which can never happen would be collected, and CDP would fail.
+const running = new Set();
+
+/** Runs `source` if it is one expression. Otherwise answers "body", or throws its SyntaxError. */
+function runExpression(source, file) {
+  if (isExpression(source)) return run(`return(${source}\n)`, file);
+  compile(source);
+  return "body";
+}
+
+/** Runs a body, returning the statement at `offset` unless that is null. */
+function runBody(source, file, offset) {
+  if (offset !== null) {
+    const returning = `${slice(source, 0, offset)};return ${slice(source, offset)}`;
+    if (compiles(returning)) return run(returning, file);
+  }
+  return run(source, file);
+}
+
+/** `1), (2` compiles between parentheses, but no source can close both kinds of bracket. */
+function isExpression(source) {
+  return compiles(`(${source}\n)`) && compiles(`[${source}\n]`);
+}
+
+/** Runs nothing. Unlike a wrapper, the constructor refuses a body that closes its function. */
+function compile(body) {
+  new AsyncFunction(STRICT + body);
+}
+
+function compiles(body) {
+  try {
+    compile(body);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function run(body, file) {
+  const request = globalEval(`(async function(){${STRICT}${body}\n})\n//# sourceURL=${file}`);
+  const token = { __proto__: null };
+  setAdd(running, token);
+  return (token.answer = answer(request, token));
+}
+
+async function answer(request, token) {
+  try {
+    return `value:${serialise(await request())}`;
+  } catch (thrown) {
+    return thrown === TOO_LARGE ? "large" : answerThrown(thrown);
+  } finally {
+    setDelete(running, token);
+  }
+}
+
+function answerThrown(thrown) {
+  try {
+    const text = describeThrown(thrown);
+    return text.length > MOST_UNITS ? "large" : `error:${text}`;
+  } catch {
+    return "large";
+  }
+}

@@ -1,0 +1,70 @@
+"""The playground: the one tab, which frames the output."""
+
+import asyncio
+import contextlib
+
+from playwright.async_api import BrowserContext, Frame, Page
+from playwright.async_api import Error as PlaywrightError
+
+from .errors import CutShortError, NotReadyError
+from .stage import Stage
+from .target import Target
+
+
+class Playground(Stage):
+    name = "playground"
+
+    def __init__(self, url: str, context: BrowserContext, tasks: asyncio.TaskGroup) -> None:
+        super().__init__(url, tasks)
+        self._context = context
+        self._tab: Page | None = None
+
+    async def open(self) -> Page:
+        """Wait until the playground is ready, and return its tab."""
+        await self.call("ping")
+        assert self._tab is not None
+        return self._tab
+
+    async def insert_frame(self, url: str) -> Frame:
+        """Replace the output's frame, and return the new one once it has a document."""
+        tab = await self.open()
+        earlier = set(tab.frames)
+        arrived: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
+
+        def on_navigated(frame: Frame) -> None:
+            is_new = frame.parent_frame is tab.main_frame and frame not in earlier
+            if is_new and not frame.url.startswith("about:") and not arrived.done():
+                arrived.set_result(frame)
+
+        # Playwright's own waiting refuses a tab in which any frame has ever crashed.
+        tab.on("framenavigated", on_navigated)
+        try:
+            await self.call("insertFrame", url)
+            return await arrived
+        finally:
+            tab.remove_listener("framenavigated", on_navigated)
+
+    async def remove_frame(self) -> None:
+        # A playground that cannot answer is replaced, and the frame goes with it.
+        with contextlib.suppress(CutShortError, NotReadyError):
+            await self.call("removeFrame")
+
+    async def _load(self) -> Target:
+        await self._unload()
+        self._tab = tab = await self._context.new_page()
+        # Playwright dismisses dialogs as long as nothing listens for them.
+        tab.on("popup", self._on_popup)
+        await tab.goto(self.url, wait_until="commit")
+        return Target(await self._context.new_cdp_session(tab))
+
+    async def _unload(self) -> None:
+        for tab in self._context.pages:
+            await _close(tab)
+
+    def _on_popup(self, popup: Page) -> None:
+        self._tasks.create_task(_close(popup))
+
+
+async def _close(tab: Page) -> None:
+    with contextlib.suppress(PlaywrightError):  # It may have closed itself.
+        await tab.close()

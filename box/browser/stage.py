@@ -1,0 +1,157 @@
+"""What the playground and the output share: keeping a document ready for calls.
+
+    Starting ──ready──► Ready ──new document, crash, silence──► Starting
+        └──────not────► Failed ──a request────────────────────► Starting
+
+The kit answers only in a document that has been admitted, so a call into a ready stage is one
+round trip, and can never slip into a document that is still loading.
+"""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error as PlaywrightError
+
+from .errors import CutShortError, Ending, NotReadyError
+from .target import Target
+
+log = logging.getLogger(__name__)
+
+_READY_SECONDS = 10
+_TOO_SLOW = f"the page was not ready after {_READY_SECONDS} s"
+# A page that crashes by itself is not worth restarting forever while nobody asks for it.
+_MOST_UNASKED_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Starting:
+    pass
+
+
+@dataclass(frozen=True)
+class Ready:
+    target: Target
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+
+
+State = Starting | Ready | Failed
+
+
+class Stage(ABC):
+    name: str
+
+    def __init__(self, url: str, tasks: asyncio.TaskGroup) -> None:
+        self.url = url
+        self._origin = origin_of(url)
+        self._tasks = tasks
+        self._state: State = Failed("it has not been started")
+        self._changed = asyncio.Event()
+        self._keeper: asyncio.Task[None] | None = None
+        self._target: Target | None = None
+        self._failed_starts = 0
+        self._unasked_restarts = 0
+
+    async def call(self, function: str, *arguments: object) -> object:
+        """Call the kit, exactly once, when the document is ready; or raise NotReadyError."""
+        self._unasked_restarts = 0
+        deadline = asyncio.get_running_loop().time() + _READY_SECONDS
+        retries = 1
+        while True:
+            match state := self._state:
+                case Ready(target) if not target.has_ended:
+                    answer = await target.call(function, *arguments)
+                    if answer is not None:
+                        return answer
+                    if self._state is state:
+                        self._start(target)
+                case Failed(reason):
+                    if not retries:
+                        raise NotReadyError(reason)
+                    retries -= 1
+                    self._start()
+                case _:
+                    await self._next_state(deadline)
+
+    @abstractmethod
+    async def _load(self) -> Target:
+        """Make a new frame, in place of the last one."""
+
+    @abstractmethod
+    async def _unload(self) -> None:
+        """Remove a frame that failed, which may be spinning."""
+
+    async def _admit(self, target: Target) -> None:
+        """Wait until the frame holds a ready document of ours."""
+        while True:
+            try:
+                verdict = await target.call("admit", self._origin)
+            except CutShortError:
+                if target.has_ended:
+                    raise
+                continue  # It navigated while it loaded, so the next document is the one.
+            if verdict is not True:
+                raise NotReadyError(verdict or "the page could not be loaded")
+            return
+
+    def _start(self, target: Target | None = None) -> None:
+        """Get ready: in `target`, which has a new document, or else in a new frame."""
+        if self._keeper is not None:
+            self._keeper.cancel()
+        self._enter(Starting())
+        self._keeper = self._tasks.create_task(self._keep(target))
+
+    def _end(self, ending: Ending) -> None:
+        if self._target is not None:
+            self._target.end(ending)
+
+    async def _keep(self, target: Target | None) -> None:
+        try:
+            async with asyncio.timeout(_READY_SECONDS):
+                self._target = target = target or await self._load()
+                await self._admit(target)
+        except (TimeoutError, CutShortError, NotReadyError, PlaywrightError) as error:
+            self._failed_starts += 1
+            await self._fail(str(error).partition("\n")[0] or _TOO_SLOW)
+            return
+
+        self._failed_starts = 0
+        self._enter(Ready(target))
+        ending = await target.watch()
+        if ending in (Ending.CRASHED, Ending.SILENT):
+            log.warning("The %s was lost: %s.", self.name, ending.value)
+        if self._unasked_restarts < _MOST_UNASKED_RESTARTS:
+            self._unasked_restarts += 1
+            self._start()
+        else:
+            await self._fail(ending.value)
+
+    async def _fail(self, reason: str) -> None:
+        log.warning("The %s is not running: %s.", self.name, reason)
+        self._end(Ending.NAVIGATED)
+        self._enter(Failed(reason))
+        await self._unload()
+
+    def _enter(self, state: State) -> None:
+        self._state = state
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def _next_state(self, deadline: float) -> None:
+        try:
+            async with asyncio.timeout_at(deadline):
+                await self._changed.wait()
+        except TimeoutError:
+            raise NotReadyError(_TOO_SLOW) from None
+
+
+def origin_of(url: str) -> str:
+    """The origin of an http: address, spelled as `location.origin` spells it."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(':80')}"

@@ -1,0 +1,93 @@
+"""One frame, reached over a CDP session of our own.
+
+Playwright's own evaluate will not do: it gives up on the whole tab once one frame has crashed.
+"""
+
+import asyncio
+from typing import Any
+
+from playwright.async_api import CDPSession
+from playwright.async_api import Error as PlaywrightError
+
+from . import kit
+from .errors import CutShortError, Ending, ThrownError
+
+_BEAT_SECONDS = 1
+_SILENT_BEATS = 10
+
+
+class Target:
+    """A frame from its start to its ending. It can hold one document after another."""
+
+    def __init__(self, session: CDPSession) -> None:
+        self._session = session
+        self._ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+        session.on("Inspector.targetCrashed", lambda _: self.end(Ending.CRASHED))
+        session.on("close", lambda _: self.end(Ending.NAVIGATED))
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ending.done()
+
+    def end(self, ending: Ending) -> None:
+        """Cut short every call, now and later. Only the first ending counts."""
+        if not self.has_ended:
+            self._ending.set_result(ending)
+
+    async def call(self, function: str, *arguments: object) -> object:
+        """Call a function of the kit, and wait for as long as it takes."""
+        reply = await self._send(
+            "Runtime.evaluate",
+            expression=kit.call(function, *arguments),
+            awaitPromise=True,
+            returnByValue=True,
+            allowUnsafeEvalBlockedByCSP=True,
+        )
+        if thrown := reply.get("exceptionDetails"):
+            description = thrown.get("exception", {}).get("description", thrown["text"])
+            raise ThrownError(description, thrown["lineNumber"] + 1)
+        return reply["result"].get("value")
+
+    async def watch(self) -> Ending:
+        """Wait for the ending, and bring it about if the frame's event loop falls silent."""
+        while not self.has_ended:
+            await asyncio.wait([self._ending], timeout=_BEAT_SECONDS)
+            if not await self._answers():
+                self.end(Ending.SILENT)
+        return self._ending.result()
+
+    async def _answers(self) -> bool:
+        async with asyncio.TaskGroup() as tasks:
+            beat = tasks.create_task(self._beat())
+            # Counted, not timed, so that the hours for which a box was paused are one beat.
+            for _ in range(_SILENT_BEATS):
+                await asyncio.wait([beat], timeout=_BEAT_SECONDS)
+                if beat.done():
+                    return True
+            beat.cancel()
+        return False
+
+    async def _beat(self) -> None:
+        try:
+            await self._send("Runtime.evaluate", expression="0")
+        except CutShortError:
+            return  # A frame that navigates is alive, and one that has ended has its reason.
+
+    async def _send(self, method: str, **parameters: object) -> dict[str, Any]:
+        if self.has_ended:
+            raise CutShortError(self._ending.result())
+        reply = asyncio.create_task(self._session.send(method, parameters))
+        either: list[asyncio.Future[Any]] = [reply, self._ending]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            reply.cancel()
+        if not reply.done():
+            raise CutShortError(self._ending.result())
+        try:
+            return reply.result()
+        except PlaywrightError as error:
+            if "crashed" in error.message:
+                self.end(Ending.CRASHED)
+            ending = self._ending.result() if self.has_ended else Ending.NAVIGATED
+            raise CutShortError(ending) from error
