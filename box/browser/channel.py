@@ -1,7 +1,5 @@
 """A channel: takes requests, runs each in its stage, and makes a result of whatever happens."""
 
-import asyncio
-
 from . import results
 from .errors import CutShortError, NotReadyError, ThrownError
 from .last_statement import Finder
@@ -19,7 +17,6 @@ class Channel:
         self._file = f"{name}.eval.js"
         self._stage = stage
         self._finder = finder
-        self._parsing = asyncio.Lock()
         self._running = 0
 
     async def eval(self, source: str) -> Result:
@@ -41,7 +38,7 @@ class Channel:
         """The answers are those of page/requests.js."""
         answer = await self._stage.call("runExpression", source, self._file)
         if answer == "body":
-            offset = await self._finder.find(source, self._parsing)
+            offset = await self._finder.find(source)
             answer = await self._stage.call("runBody", source, self._file, offset)
         match str(answer).partition(":"):
             case "value", _, text:
@@ -55,5 +52,5 @@ class Channel:
         """The kit lets only a failure to compile escape, as only CDP can tell us its line."""
         message = str(error).partition("\n    at ")[0]
         # V8 finds an unclosed bracket only in what follows the source.
-        line = min(error.line - _CONSTRUCTOR_LINES, len(source.splitlines()))
+        line = max(1, min(error.line - _CONSTRUCTOR_LINES, len(source.splitlines())))
         return results.error(f"{message}\n    at {self._file}:{line}")

@@ -10,7 +10,7 @@ from playwright.async_api import BrowserContext
 
 from .channel import Channel
 from .errors import CutShortError, FatalError, NotReadyError
-from .last_statement import Finder
+from .last_statement import Finder, load_esprima
 from .output import Output
 from .playground import Playground
 
@@ -35,7 +35,7 @@ class Control:
         self._writer = writer
         self._launching = launching
         self._tasks = tasks
-        self._finder = Finder(tasks)
+        self._esprima_loaded = tasks.create_task(asyncio.to_thread(load_esprima))
         # What is asked before the playground has loaded waits here, and goes on in its order.
         self._pages: asyncio.Future[Pages] = asyncio.get_running_loop().create_future()
 
@@ -76,6 +76,8 @@ class Control:
         except (CutShortError, NotReadyError) as error:
             raise FatalError(f"The playground did not load: {error}.") from error
         output = Output(output_url, playground, self._tasks)
-        stages = {"io": playground, "o": output}
-        channels = {name: Channel(name, stage, self._finder) for name, stage in stages.items()}
+        channels = {
+            name: Channel(name, stage, Finder(self._esprima_loaded))
+            for name, stage in (("io", playground), ("o", output))
+        }
         return Pages(output, channels)

@@ -22,6 +22,7 @@ class UnreadableError(Exception):
 def final_expression_offset(body: str, seconds: float = _MOST_SECONDS) -> int | None:
     """Where the last non-empty statement starts, in UTF-16 units, if it is an expression."""
     from esprima.parser import Parser
+    from esprima.token import Token
 
     deadline = time.monotonic() + seconds
 
@@ -33,12 +34,13 @@ def final_expression_offset(body: str, seconds: float = _MOST_SECONDS) -> int | 
     try:
         # Statement by statement, inside an async function: that needs no wrapper, keeps no tree,
         # and skips the pass in which esprima would judge what only V8 should.
-        parser = Parser(body, {"range": True, "positionEncoding": "utf16"}, on_node)
+        parser = Parser(body, {"positionEncoding": "utf16"}, on_node)
         parser.context.strict = parser.context.allowAwait = parser.context.inFunctionBody = True
-        while parser.lookahead.start < len(body):
+        while parser.lookahead.type is not Token.EOF:
+            start = parser.externalOffset(parser.lookahead.start)
             statement = parser.parseStatementListItem()
             if statement.type != "EmptyStatement":
-                offset = statement.range[0] if statement.type == "ExpressionStatement" else None
+                offset = start if statement.type == "ExpressionStatement" else None
     except RecursionError:
         raise UnreadableError("it is nested too deeply") from None
     except Exception as error:  # Whatever stops esprima must not stop the eval.
@@ -49,22 +51,22 @@ def final_expression_offset(body: str, seconds: float = _MOST_SECONDS) -> int | 
 class Finder:
     """Runs esprima off the event loop, and turns its failures into warnings."""
 
-    def __init__(self, tasks: asyncio.TaskGroup) -> None:
-        self._loaded = tasks.create_task(asyncio.to_thread(_load_esprima))
+    def __init__(self, loaded: asyncio.Future[bool]) -> None:
+        self._loaded = loaded
+        self._turn = asyncio.Lock()  # One body at a time bounds threads and memory.
 
-    async def find(self, body: str, turn: asyncio.Lock) -> int | None:
-        """Callers that share `turn` parse one at a time, which bounds threads and memory."""
+    async def find(self, body: str) -> int | None:
         if not await self._loaded:
             return None
         try:
-            async with turn:
+            async with self._turn:
                 return await asyncio.to_thread(final_expression_offset, body)
         except UnreadableError as error:
             log.warning("agent eval needs its own return, as esprima cannot read it: %s", error)
             return None
 
 
-def _load_esprima() -> bool:
+def load_esprima() -> bool:
     try:
         importlib.import_module("esprima.parser")
     except Exception:  # A broken installation can raise anything.

@@ -6,7 +6,7 @@ import contextlib
 from playwright.async_api import BrowserContext, Frame, Page
 from playwright.async_api import Error as PlaywrightError
 
-from .errors import CutShortError, NotReadyError
+from .errors import CutShortError, NotReadyError, ThrownError
 from .stage import Stage
 from .target import Target
 
@@ -46,7 +46,7 @@ class Playground(Stage):
 
     async def remove_frame(self) -> None:
         # A playground that cannot answer is replaced, and the frame goes with it.
-        with contextlib.suppress(CutShortError, NotReadyError):
+        with contextlib.suppress(CutShortError, NotReadyError, ThrownError):
             await self.call("removeFrame")
 
     async def _load(self) -> Target:

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Error as PlaywrightError
 
-from .errors import CutShortError, Ending, NotReadyError
+from .errors import CutShortError, Ending, NotReadyError, ThrownError
 from .target import Target
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ class Stage(ABC):
             async with asyncio.timeout(_READY_SECONDS):
                 self._target = target = target or await self._load()
                 await self._admit(target)
-        except (TimeoutError, CutShortError, NotReadyError, PlaywrightError) as error:
+        except (TimeoutError, CutShortError, NotReadyError, ThrownError, PlaywrightError) as error:
             self._failed_starts += 1
             await self._fail(str(error).partition("\n")[0] or _TOO_SLOW)
             return

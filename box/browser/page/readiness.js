@@ -1,7 +1,8 @@
 // Decides when a document is ready for evals.
 
-// How long a parsed document may wait for an image, a fetch or an idle moment.
+// How long a parsed document may wait for an image or a top-level await, and then for a lull.
 const PATIENCE_MS = 2000;
+const BUSY_MS = 500;
 const GATEWAY_ERRORS = new Set([502, 503, 504]);
 const MOST_EXCERPT = 300;
 
@@ -17,7 +18,11 @@ const parsed = new Promise((resolve) => {
   loaded.then(resolve);
 });
 
+let settling = null;
 let admitted = false;
+
+// A form navigates a task after it is submitted, and the next eval must not overtake that task.
+listen(window, "formdata", () => (admitted = false), true);
 
 /** Answers true once the document is ready, or else the reason why it never will be. */
 async function admit(origin) {
@@ -27,23 +32,15 @@ async function admit(origin) {
     const excerpt = slice(document.body?.innerText ?? "", 0, MOST_EXCERPT);
     return `${location.href} answered ${status}: ${quote(excerpt)}`;
   }
-  await new Promise(async (resolve) => {
-    setTimeout(resolve, PATIENCE_MS);
-    await settle();
-    resolve();
-  });
+  await (settling ??= atMost(PATIENCE_MS, loadedAndRun()));
+  // Runs only once no other task waits, such as React's first render and the effects after it.
+  await atMost(BUSY_MS, postTask(() => {}, { priority: "background" }));
   return (admitted = true);
 }
 
-async function settle() {
+async function loadedAndRun() {
   await loaded;
-  await modulesEvaluated();
-  // Runs only once no other task waits, such as React's first render and the effects after it.
-  await postTask(() => {}, { priority: "background" });
-}
-
-/** `load` does not wait for a top-level await, but importing the same module again does. */
-async function modulesEvaluated() {
+  // `load` does not wait for a top-level await, but importing the same module again does.
   const scripts = document.querySelectorAll("script[type=module][src]");
   for (let index = 0; index < scripts.length; index++) {
     try {
@@ -52,4 +49,17 @@ async function modulesEvaluated() {
       // A page that throws while it loads still answers.
     }
   }
+}
+
+/** Ends when `work` does, whether or not that fails, or when the time is up. */
+function atMost(milliseconds, work) {
+  return new Promise(async (resolve) => {
+    setTimeout(resolve, milliseconds);
+    try {
+      await work;
+    } catch {
+      // The page has broken something that the work needed. It gets its evals all the same.
+    }
+    resolve();
+  });
 }

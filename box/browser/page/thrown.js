@@ -22,7 +22,7 @@ function describeThrown(thrown, causesLeft = MOST_CAUSES) {
   return `Error: Uncaught ${serialise(thrown)}`;
 }
 
-/** Its stack, under the name and message that it has now, which may not be those it was made with. */
+/** Its stack, under the name and message that it has now: a subclass sets them too late. */
 function describeError(error) {
   const heading = headline(error);
   const { stack } = error;

@@ -46,7 +46,8 @@ function serialise(root) {
 function shapeAt(holder, key) {
   try {
     const value = holder[key];
-    if (!hasOwnIdeaOfJSON(value)) return shapeOf(value);
+    if (isWindow(value)) return '"[Window]"';
+    if (!hasIntendedToJSON(value)) return shapeOf(value);
     const replacement = value.toJSON(`${key}`);
     // The original stands for its replacement, so that a cycle through toJSON is seen.
     const shape = shapeOf(replacement);
@@ -57,7 +58,7 @@ function shapeAt(holder, key) {
 }
 
 /** A date's toJSON counts, and a class's. One that a library gave to every array does not. */
-function hasOwnIdeaOfJSON(value) {
+function hasIntendedToJSON(value) {
   if (typeof value !== "object" || value === null) return false;
   for (let owner = value; owner !== null; owner = getPrototypeOf(owner)) {
     if (setHas(SHARED_PROTOTYPES, owner)) return false;
@@ -114,8 +115,6 @@ function shapeOfObject(value) {
     case "ArrayBuffer":
     case "DataView":
       return quote(`[${tag} of ${value.byteLength} bytes]`);
-    case "Window":
-      return '"[Window]"';
   }
   if (isView(value)) return list(value);
   // The likes of a Promise or a Response keep all they have out of sight.
@@ -133,9 +132,15 @@ function record(holder, of = holder) {
 
 function membersOf(collection, tag) {
   const members = [];
-  if (tag === "Map") forEachOfMap(collection, (item, key) => (members[members.length] = [key, item]));
-  else forEachOfSet(collection, (item) => (members[members.length] = item));
+  const add = (member) => (members[members.length] = member);
+  if (tag === "Map") forEachOfMap(collection, (item, key) => add([key, item]));
+  else forEachOfSet(collection, add);
   return members;
+}
+
+/** Asks only what a window of another origin lets us ask. */
+function isWindow(value) {
+  return typeof value === "object" && value !== null && value.window === value;
 }
 
 function isNode(value) {
