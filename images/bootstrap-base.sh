@@ -42,4 +42,5 @@ done
 cp /etc/ssl/certs/ca-certificates.crt "$scratch/root/etc/host-ca.crt"
 
 chmod -R a+rX "$scratch/root"
-tar --append --file "$out" --directory "$scratch/root" ./opt/node ./usr/local/bin ./etc/host-ca.crt
+tar --append --file "$out" --directory "$scratch/root" \
+  ./opt/node ./usr/local/bin/{node,npm,npx} ./etc/host-ca.crt

@@ -1,0 +1,1 @@
+"""The HTTP API, on the Unix socket in the home folder."""

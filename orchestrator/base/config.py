@@ -1,0 +1,178 @@
+"""Every setting, with its default. `config_file` reads them."""
+
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from itertools import permutations
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    model_validator,
+)
+
+from orchestrator.base.names import ID_PATTERN
+from orchestrator.base.quantities import GB, MB, format_size, parse_duration, parse_size
+
+
+class Listen(NamedTuple):
+    host: str
+    port: int
+
+    @property
+    def is_loopback(self) -> bool:
+        return ip_address(self.host).is_loopback
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _listen(value: object) -> Listen:
+    host, _, port = str(value).strip().lower().rpartition(":")
+    try:
+        address = ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
+        if 0 <= int(port) < 65536:
+            return Listen(str(address), int(port))
+    except ValueError:
+        pass
+    raise ValueError('should be an IP address and a port, such as "127.0.0.1:8400"')
+
+
+def _network(value: object) -> IPv4Network | IPv6Network:
+    try:
+        return ip_network(str(value), strict=False)
+    except ValueError:
+        raise ValueError('should be an IP address or a range, such as "10.0.0.0/8"') from None
+
+
+def _origin(value: str) -> str:
+    origin = value.strip().lower().rstrip("/")
+    if not re.fullmatch(r"https?://([a-z0-9.*-]|\{id\})+(:(\d+|\*|\{port\}))?", origin):
+        raise ValueError('should be a scheme and a host with no path, as in "https://example.com"')
+    return origin
+
+
+def _origin_with_id(value: str) -> str:
+    origin = _origin(value)
+    if origin.count("{id}") != 1 or "*" in origin:
+        raise ValueError('should hold {id} once, as in "https://{id}.example.com"')
+    return origin
+
+
+def host_of(origin: str) -> str:
+    return origin.split(":")[1].removeprefix("//")
+
+
+def host_pattern(origin: str) -> re.Pattern[str]:
+    """Matches the host of an address setting, with the id as its one group."""
+    return re.compile(f"({ID_PATTERN})".join(map(re.escape, host_of(origin).split("{id}"))))
+
+
+def _at_least(floor: int) -> AfterValidator:
+    def check(size: int) -> int:
+        if size < floor:
+            raise ValueError(f"should be at least {format_size(floor)}")
+        return size
+
+    return AfterValidator(check)
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
+Size = Annotated[int, BeforeValidator(parse_size), _at_least(MB), Field(lt=1 << 60)]
+Origin = Annotated[str, AfterValidator(_origin)]
+OriginWithId = Annotated[str, AfterValidator(_origin_with_id)]
+Count = Annotated[StrictInt, Field(ge=0)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class DoorConfig(Table):
+    listen: Annotated[Listen, PlainValidator(_listen)] = Listen("127.0.0.1", 8400)
+    address: OriginWithId = "http://{id}.localhost:{port}"
+    live: OriginWithId = "http://{id}--live.localhost:{port}"
+    playground: OriginWithId = "http://play.{id}.localhost:{port}"
+    console: Origin = "http://tentbox--console.localhost:{port}"
+    product_cookies: tuple[str, ...] = ("tent_*",)
+    framed_by: tuple[Origin, ...] = ()
+    front_proxies: tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...] = ()
+    rate: Count = 2000
+
+    @model_validator(mode="after")
+    def _hosts_differ(self) -> Self:
+        for one, other in permutations((self.address, self.live, self.playground), 2):
+            if host_pattern(one).fullmatch(host_of(other).replace("{id}", "x")):
+                raise ValueError(
+                    f"should keep its addresses apart, but {other} can be read as {one}"
+                    " with another id. No id holds a dot or two hyphens in a row"
+                )
+        return self
+
+
+class NetworkConfig(Table):
+    allow: tuple[str, ...] = ()
+
+
+class BoxLimits(Table):
+    memory: Annotated[Size, _at_least(32 * MB)] = GB
+    cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
+    pids: Annotated[StrictInt, Field(ge=16, le=1 << 22)] = 256
+    disk: Size = 2 * GB
+    tmp: Size = 256 * MB
+    open_files: Annotated[StrictInt, Field(ge=64, le=1 << 20)] = 4096
+
+
+class BoxesConfig(BoxLimits):
+    runtime: Literal["docker", "none"] = "docker"
+    oci_runtime: str | None = None
+    build_timeout: Duration = 120.0
+    call_timeout: Duration = 30.0
+    warm: Count = 1
+    build: BoxLimits = BoxLimits()
+    room: BoxLimits = BoxLimits()
+    browser: BoxLimits = BoxLimits()
+    package: BoxLimits = BoxLimits()
+
+    def limits(self, kind: str) -> BoxLimits:
+        """What `[boxes.<kind>]` states, and for the rest what `[boxes]` does."""
+        own: BoxLimits = getattr(self, kind)
+        inherited = BoxLimits.model_fields.keys() - own.model_fields_set
+        return own.model_copy(update={name: getattr(self, name) for name in inherited})
+
+
+class Config(Table):
+    sleep_after: Duration = 600.0
+    turns_kept: Count = 20
+    trusted: tuple[str, ...] = ()
+    mail: StrictBool = False
+    lazy: StrictBool = True
+    door: DoorConfig = DoorConfig()
+    network: NetworkConfig = NetworkConfig()
+    boxes: BoxesConfig = BoxesConfig()
+
+    def without_effect(self) -> list[str]:
+        """The settings that differ from their default, and that nothing acts on yet."""
+        reserved = {
+            "": ("sleep_after", "turns_kept", "trusted", "mail", "lazy"),
+            "door": ("console", "rate"),
+            "network": ("allow",),
+            "boxes": ("warm", "package"),
+        }
+        changed = []
+        for name, keys in reserved.items():
+            table: Table = getattr(self, name) if name else self
+            defaults = type(table)()
+            changed += [
+                f"{name}.{key}".lstrip(".")
+                for key in keys
+                if getattr(table, key) != getattr(defaults, key)
+            ]
+        return changed

@@ -1,0 +1,104 @@
+"""Reads `tentbox.toml` and the library's options into a `Config`, or says what is wrong."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from orchestrator.base.config import Config, DoorConfig, Table
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.home import Home
+from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.text import clipped, decode
+
+MAX_SIZE = MB
+
+_EXPECTED = {"tuple_type": "should be a list", "model_type": "should be a table"}
+
+
+def load_config(
+    home: Home, file: Path | None = None, options: Mapping[str, Any] | None = None
+) -> Config:
+    """`options` win over the file. The door's keys may stand among them without their table."""
+    file = file or _file_in(home)
+    settings = _read(file) if file else {}
+    config = _validated(settings, str(file))
+    if not options:
+        return config
+    for key, value in options.items():
+        nested = {"door": {key: value}} if key in DoorConfig.model_fields else {key: value}
+        settings = _merged(settings, nested)
+    return _validated(settings, "the options")
+
+
+def _file_in(home: Home) -> Path | None:
+    if home.config.exists():
+        return home.config
+    return next(home.path.glob("".join(f"[{c}{c.upper()}]" for c in home.config.name)), None)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_SIZE + 1)
+        if len(data) <= MAX_SIZE:
+            return tomli.loads(decode(data))
+        cause, fix = f"it is over {format_size(MAX_SIZE)}", "Check that this is the right file."
+    except OSError as error:
+        cause, fix = str(error.strerror), "Check the path and its permissions."
+    except tomli.TOMLDecodeError as error:
+        cause = f"it is not TOML: {error}"
+        fix = 'Mend that line. Text, sizes and durations need straight quotes: memory = "1GB"'
+    except RecursionError:
+        cause, fix = "it is nested too deeply", "No setting is more than two tables deep."
+    except ValueError as error:
+        cause, fix = str(error), "Save it as UTF-8."
+    raise TentError(Code.BAD_INPUT, f"{file} cannot be read: {cause}.", fix)
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merged(merged[key], value) if both_tables else value
+    return merged
+
+
+def _validated(settings: Mapping[str, Any], origin: str) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as invalid:
+        causes, fixes = zip(*map(_explain, invalid.errors()[:10]), strict=True)
+    message = f"In {origin}: {'; '.join(causes)}."
+    raise TentError(Code.BAD_INPUT, message, " ".join(dict.fromkeys(fixes)))
+
+
+def _explain(error: ErrorDetails) -> tuple[str, str]:
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "extra_forbidden":
+        return f"{clipped(key, 80)} is not a setting", f"Did you mean {_nearest(key)}?"
+    rule = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    rule = _EXPECTED.get(error["type"], rule)
+    value = "" if isinstance(error["input"], dict) else f" (it is {error['input']!r:.80})"
+    return f"{key} {rule}{value}", f"Correct {key}."
+
+
+def _nearest(key: str) -> str:
+    def likeness(known: str) -> tuple[float, float]:
+        # The name counts before the table, as a right name often stands in the wrong table.
+        names = difflib.SequenceMatcher(None, written.split(".")[-1], known.split(".")[-1])
+        return names.ratio(), difflib.SequenceMatcher(None, written, known).ratio()
+
+    written = key.lower()[:200]
+    return max(_keys(Config), key=likeness)
+
+
+def _keys(table: type[Table], prefix: str = "") -> Iterator[str]:
+    for name, field in table.model_fields.items():
+        yield prefix + name
+        if isinstance(field.default, Table):
+            yield from _keys(type(field.default), f"{prefix}{name}.")

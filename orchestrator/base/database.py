@@ -1,0 +1,81 @@
+"""`tentbox.db`: SQLite in WAL mode, versioned, and kept off the event loop."""
+
+import contextlib
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import trio
+
+from orchestrator.base.errors import Code, TentError
+
+# Step n leads from format n to format n + 1. A released step is never edited.
+MIGRATIONS = (
+    """
+    CREATE TABLE workspaces (
+        id TEXT PRIMARY KEY,
+        owner TEXT,
+        roles TEXT NOT NULL,                 -- the owner's, as a JSON list
+        created TEXT NOT NULL,
+        folder BLOB,                         -- the project's path, if it is served in place
+        whole INTEGER NOT NULL DEFAULT 0,    -- 0 while it is being made or removed
+        shared INTEGER NOT NULL DEFAULT 0,
+        version TEXT,                        -- what the test side serves
+        sources TEXT,                        -- the digest of what was last built
+        findings TEXT NOT NULL DEFAULT '[]'  -- of that build, as JSON
+    );
+    """,
+)
+LOCK_TIMEOUT = 5.0
+
+
+class Database:
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self._path = path
+        self._connection = connection
+        self._one_at_a_time = trio.CapacityLimiter(1)
+
+    async def run(self, statement: str, *values: str | bytes | int | None) -> list[sqlite3.Row]:
+        """Run one statement as a transaction of its own."""
+
+        def execute() -> list[sqlite3.Row]:
+            with _translated(self._path):
+                return self._connection.execute(statement, values).fetchall()
+
+        return await trio.to_thread.run_sync(execute, limiter=self._one_at_a_time)
+
+
+@contextlib.asynccontextmanager
+async def open_database(path: Path) -> AsyncIterator[Database]:
+    with _translated(path):
+        connection = sqlite3.connect(
+            path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+        )
+    with contextlib.closing(connection):
+        connection.row_factory = sqlite3.Row
+        with _translated(path):
+            await trio.to_thread.run_sync(_migrate, path, connection)
+        yield Database(path, connection)
+
+
+def _migrate(path: Path, connection: sqlite3.Connection) -> None:
+    (found,) = connection.execute("PRAGMA user_version").fetchone()
+    if found > len(MIGRATIONS):
+        raise TentError(
+            Code.BAD_INPUT,
+            f"{path} has format {found}, and this Tentbox reads up to {len(MIGRATIONS)}.",
+            "Upgrade Tentbox.",
+        )
+    connection.execute("PRAGMA journal_mode = WAL")
+    for reached, step in enumerate(MIGRATIONS[found:], start=found + 1):
+        connection.executescript(f"BEGIN; {step} PRAGMA user_version = {reached}; COMMIT;")
+
+
+@contextlib.contextmanager
+def _translated(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise TentError(
+            Code.DISK, f"{path} cannot be used: {error}.", "Check the file and the disk's space."
+        ) from error

@@ -1,0 +1,85 @@
+"""Where things are: the home folder's layout, and the files that ship with the package."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from orchestrator.base.errors import Code, TentError
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """No workspace id holds a dot or an underscore, so none can collide with our own names."""
+
+    path: Path
+
+    @classmethod
+    def find(cls, chosen: str | os.PathLike[str] | None = None) -> Self:
+        data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+        path = Path(chosen or os.environ.get("TENTBOX_HOME") or data / "tentbox")
+        return cls(path.expanduser().resolve())
+
+    @property
+    def database(self) -> Path:
+        return self.path / "tentbox.db"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "tentbox.toml"
+
+    @property
+    def socket(self) -> Path:
+        return self.path / "tentbox.sock"
+
+    @property
+    def boxes(self) -> Path:
+        return self.path / "_boxes"
+
+    def workspace(self, workspace_id: str) -> Path:
+        return self.path / workspace_id
+
+    def make(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise TentError(
+                Code.DISK,
+                f"{self.path} cannot be the home folder: {error.strerror}.",
+                "Pass --home with a folder of your own.",
+            ) from error
+
+    @contextlib.contextmanager
+    def claim(self) -> Iterator[None]:
+        """Be this home's one orchestrator. The kernel lets go, however the process ends."""
+        self.make()
+        with (self.path / "tentbox.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise TentError(
+                    Code.IN_USE,
+                    f"Another orchestrator runs on {self.path}.",
+                    "Stop it, or give this one a home of its own with --home.",
+                ) from None
+            yield
+
+
+@contextlib.contextmanager
+def socket_address(path: Path) -> Iterator[str]:
+    """An address for the socket at `path` that fits the kernel's 107 bytes, however deep it is."""
+    folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
+def shipped() -> Path:
+    """The folder that holds `box/` and `images/`: inside the wheel, or the checkout's top."""
+    package = Path(__file__).parent.parent
+    return package / "shipped" if (package / "shipped").is_dir() else package.parent

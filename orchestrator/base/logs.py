@@ -1,0 +1,36 @@
+"""A workspace's log: the latest lines that its builds and boxes printed."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestrator.base.text import clipped, printable
+
+MAX_LINES = 1000
+MAX_LINE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class LogLine:
+    time: float
+    source: str
+    text: str
+
+
+class Log:
+    def __init__(self) -> None:
+        self._lines: deque[LogLine] = deque(maxlen=MAX_LINES)
+        self.listeners: list[Callable[[LogLine], None]] = []
+
+    def write(self, source: str, text: str) -> None:
+        now = time.time()
+        for raw in text.rstrip("\n").split("\n")[-MAX_LINES:]:
+            shown = printable(raw[: 2 * MAX_LINE].rstrip("\r"))
+            line = LogLine(now, source, clipped(shown, MAX_LINE))
+            self._lines.append(line)
+            for listener in self.listeners:
+                listener(line)
+
+    def lines(self) -> list[LogLine]:
+        return list(self._lines)

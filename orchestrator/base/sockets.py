@@ -1,0 +1,37 @@
+"""Listening sockets."""
+
+import errno
+import socket
+from pathlib import Path
+
+import trio
+
+from orchestrator.base.config import Listen
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.home import socket_address
+
+
+def listen_unix(path: Path, mode: int) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        path.unlink(missing_ok=True)
+        with socket_address(path) as address:
+            listener.bind(address)
+        path.chmod(mode)
+        listener.listen(socket.SOMAXCONN)
+    except BaseException:
+        listener.close()
+        raise
+    return listener
+
+
+async def listen_tcp(listen: Listen) -> trio.SocketListener:
+    try:
+        (listener,) = await trio.open_tcp_listeners(listen.port, host=listen.host)
+    except OSError as error:
+        raise TentError(
+            Code.IN_USE if error.errno == errno.EADDRINUSE else Code.BAD_INPUT,
+            f"The door cannot listen on {listen}: {error.strerror}.",
+            "Pass another --port (0 picks a free one), or change door.listen.",
+        ) from error
+    return listener

@@ -1,0 +1,1 @@
+"""What a box is, its link, and the runtimes that make boxes."""

@@ -1,0 +1,102 @@
+"""What a box's container may do. No setting adds a mount or a privilege to this."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.boxes.runtime import BoxSpec, Kind
+
+PROJECT = "/box/project"
+WORK = "/box/work"
+LINK = "/box/link"
+SOCKET = "link.sock"
+
+HOME_LABEL = "tentbox.home"
+BOX_LABEL = "tentbox.box"
+KIND_LABEL = "tentbox.kind"
+
+_NOBODY = 65532
+_DIAL = ("--link", f"{LINK}/{SOCKET}")
+_COMMANDS = {
+    Kind.BUILD: (
+        *("node", "/opt/tent/dist/supervisor.js", *_DIAL),
+        *("--project", PROJECT, "--work", WORK),
+    ),
+    Kind.ROOM: ("node", "/opt/tent/dist/room.js", *_DIAL, "--project", PROJECT),
+    Kind.BROWSER: ("python", "-m", "browser", *_DIAL),
+}
+
+
+def box_user() -> tuple[int, int]:
+    """Never root. An ordinary user runs boxes as themselves, to be able to delete what is left."""
+    return (_NOBODY, _NOBODY) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+
+
+def link_folder(spec: BoxSpec) -> Path:
+    return spec.folder / "link"
+
+
+def container_config(
+    spec: BoxSpec, *, image: str, home: Path, oci_runtime: str | None
+) -> dict[str, Any]:
+    """The body of Docker's create call."""
+    limits = spec.limits
+    # The socket's folder and not the socket, which could not be made anew under a mount.
+    mounts = [_mount(link_folder(spec), LINK, writable=False)]
+    if spec.kind is not Kind.BROWSER:
+        mounts.append(_mount(spec.given, PROJECT, writable=False))
+    if spec.kind is Kind.BUILD:
+        mounts.append(_mount(spec.work, WORK, writable=True))
+    ulimits = {"nofile": limits.open_files, "fsize": limits.disk, "core": 0}
+    return {
+        "Image": image,
+        "Entrypoint": [""],
+        "Cmd": _COMMANDS[spec.kind],
+        "WorkingDir": "/tmp" if spec.kind is Kind.BROWSER else PROJECT,
+        "User": "{}:{}".format(*box_user()),
+        "Hostname": "box",
+        "Env": ["HOME=/tmp"],
+        "Labels": {HOME_LABEL: str(home), BOX_LABEL: spec.id, KIND_LABEL: spec.kind.value},
+        "HostConfig": {
+            "Runtime": oci_runtime or "",
+            "NetworkMode": "none",
+            "IpcMode": "private",
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "ReadonlyRootfs": True,
+            "Mounts": mounts,
+            "Tmpfs": {"/tmp": f"rw,noexec,nosuid,nodev,mode=1777,size={limits.tmp}"},
+            "ShmSize": limits.tmp,
+            "Init": True,
+            "Memory": limits.memory,
+            "MemorySwap": limits.memory,  # memory and swap together, so no swap
+            "NanoCpus": int(min(limits.cpus, os.cpu_count() or 1) * 1e9),
+            "PidsLimit": limits.pids,
+            "Ulimits": [{"Name": name, "Soft": n, "Hard": n} for name, n in ulimits.items()],
+            "LogConfig": {"Type": "json-file", "Config": {"max-size": "1m", "max-file": "1"}},
+        },
+    }
+
+
+def check_nothing_was_dropped(warnings: list[str]) -> None:
+    """Docker drops a limit that the kernel cannot enforce, and says so only in a warning."""
+    for warning in warnings:
+        if "swap limit" in warning and not _host_has_swap():
+            continue
+        if re.search(r"limit|discard|quota", warning, re.IGNORECASE):
+            raise TentError(
+                Code.REFUSED_BY_POLICY,
+                f"Docker cannot enforce a box's limits here: {warning}",
+                "Enable the memory, cpu and pids cgroup controllers, with swap accounting.",
+            )
+
+
+def _host_has_swap() -> bool:
+    swaps = Path("/proc/swaps")
+    return swaps.exists() and len(swaps.read_text().splitlines()) > 1
+
+
+def _mount(source: Path, target: str, *, writable: bool) -> dict[str, Any]:
+    return {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": not writable}

@@ -1,0 +1,158 @@
+"""The Runtime interface, on Docker."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+
+import docker
+import docker.errors
+import httpx
+import trio
+
+from orchestrator.base.errors import TentError
+from orchestrator.base.folders import disk_errors
+from orchestrator.base.sockets import listen_unix
+from orchestrator.boxes.docker import isolation
+from orchestrator.boxes.docker.daemon import Daemon, find_address
+from orchestrator.boxes.docker.images import Images, OnProgress
+from orchestrator.boxes.docker.recipes import RECIPES
+from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput
+
+
+class DockerContainer:
+    work_path = isolation.WORK
+
+    def __init__(
+        self, daemon: Daemon, id: str, listener: trio.SocketListener, output: httpx.Response
+    ) -> None:
+        self.id = id
+        self._daemon = daemon
+        self._listener = listener
+        self._output = output
+
+    async def accept(self) -> trio.SocketStream:
+        while True:
+            try:
+                return await self._listener.accept()
+            except OSError:  # out of descriptors, which passes; the box's connection waits
+                await trio.sleep(0.1)
+
+    async def wait(self, on_output: OnOutput) -> Exit:
+        await self._daemon.pump(self._output, on_output)
+        ended = await self._daemon.open(f"/containers/{self.id}/wait")
+        await self._daemon.drain(ended)
+        state = (await self._daemon.call(lambda client: client.inspect_container(self.id)))["State"]
+        return Exit(state["ExitCode"], state["OOMKilled"])
+
+    async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
+        made = await self._daemon.call(lambda client: client.exec_create(self.id, list(command)))
+        output = await self._daemon.open(f"/exec/{made['Id']}/start", {"Detach": False})
+        await self._daemon.pump(output, on_output)
+        while True:  # a command can close its output and go on, and Docker has no call that waits
+            state = await self._daemon.call(lambda client: client.exec_inspect(made["Id"]))
+            if not state["Running"] and state["ExitCode"] is not None:
+                return int(state["ExitCode"])
+            await trio.sleep(0.05)
+
+    async def pause(self) -> None:
+        await self._daemon.call(lambda client: client.pause(self.id))
+
+    async def resume(self) -> None:
+        await self._daemon.call(lambda client: client.unpause(self.id))
+
+    async def kill(self) -> None:
+        await self._daemon.call(_unless_over(lambda client: client.kill(self.id)), abandon=True)
+
+    async def remove(self) -> None:
+        self._listener.socket.close()
+        # Docker waits for output that nobody reads.
+        await self._daemon.release(self._output)
+        await _remove(self._daemon, self.id)
+
+
+class DockerRuntime:
+    def __init__(
+        self, daemon: Daemon, home: Path, oci_runtime: str | None, on_progress: OnProgress
+    ) -> None:
+        self.daemon = daemon
+        self.images = Images(daemon, on_progress)
+        self._home = home
+        self._oci_runtime = oci_runtime
+
+    async def describe(self) -> str:
+        version = await self.daemon.call(lambda client: client.version())
+        return f"{version['Version']} at {self.daemon.address}"
+
+    async def prepare(self, kind: Kind) -> None:
+        await self.images.ensure(RECIPES[kind])
+
+    async def start(self, spec: BoxSpec) -> DockerContainer:
+        config = isolation.container_config(
+            spec, image=RECIPES[spec.kind].tag, home=self._home, oci_runtime=self._oci_runtime
+        )
+        name = f"tentbox-{spec.kind}-{spec.id}"
+        async with contextlib.AsyncExitStack() as on_failure:
+            with disk_errors("make a box's folders"):
+                listener = _make_folders(spec)
+            on_failure.callback(listener.socket.close)
+            # By name, since a create that timed out may have made a container all the same.
+            on_failure.push_async_callback(self._take_back, name)
+            made = await self.daemon.call(lambda c: c.create_container_from_config(config, name))
+            isolation.check_nothing_was_dropped(made["Warnings"] or [])
+            # Attached before it starts, so that even a crash on the first line is heard.
+            output = await self.daemon.open(f"/containers/{name}/attach?stream=1&stdout=1&stderr=1")
+            on_failure.push_async_callback(self.daemon.release, output)
+            await self.daemon.call(lambda client: client.start(name))
+            on_failure.pop_all()
+        return DockerContainer(self.daemon, made["Id"], listener, output)
+
+    async def list(self) -> Sequence[Listed]:
+        ours = {"label": f"{isolation.HOME_LABEL}={self._home}"}
+        rows = await self.daemon.call(lambda c: c.containers(all=True, filters=ours), abandon=True)
+        return [Listed(row["Id"], row["Labels"].get(isolation.BOX_LABEL, "")) for row in rows]
+
+    async def remove(self, container_id: str) -> None:
+        await _remove(self.daemon, container_id)
+
+    async def _take_back(self, name: str) -> None:
+        with trio.CancelScope(shield=True), contextlib.suppress(TentError):
+            await self.remove(name)
+
+
+@contextlib.asynccontextmanager
+async def open_docker(
+    home: Path, oci_runtime: str | None, on_progress: OnProgress
+) -> AsyncIterator[DockerRuntime]:
+    """Asks nothing of the daemon yet: assets are served while it is down."""
+    async with contextlib.aclosing(Daemon(find_address())) as daemon:
+        yield DockerRuntime(daemon, home, oci_runtime, on_progress)
+
+
+def _make_folders(spec: BoxSpec) -> trio.SocketListener:
+    if spec.kind is Kind.BUILD:
+        spec.work.mkdir()
+        os.chown(spec.work, *isolation.box_user())
+    link = isolation.link_folder(spec)
+    link.mkdir()
+    link.chmod(0o755)
+    # Open to any user, but the home folder above it is ours alone.
+    listener = listen_unix(link / isolation.SOCKET, 0o666)
+    return trio.SocketListener(trio.socket.from_stdlib_socket(listener))
+
+
+async def _remove(daemon: Daemon, container: str) -> None:
+    await daemon.call(_unless_over(lambda client: client.remove_container(container, force=True)))
+
+
+def _unless_over(end: Callable[[docker.APIClient], None]) -> Callable[[docker.APIClient], None]:
+    """To end what is gone (404), or has ended or is being removed (409), is no error."""
+
+    def call(client: docker.APIClient) -> None:
+        try:
+            end(client)
+        except docker.errors.APIError as error:
+            if error.status_code not in (404, 409):
+                raise
+
+    return call

@@ -1,0 +1,1 @@
+"""Runs `tent` in build boxes, reads its findings, and seals its bundles."""

@@ -1,0 +1,117 @@
+"""A workspace's sealed bundles: checked, copied out of the box's reach, and stored by content."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Collection
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from orchestrator.base.bundle import MAX_FILES, Bundle, Description
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import Folder, chunks, disk_errors, kind_of
+from orchestrator.base.project import MAX_FILE
+from orchestrator.base.quantities import GB, MB, format_size
+from orchestrator.base.text import clipped, printable
+
+MAX_DESCRIPTION = 16 * MB
+MAX_TOTAL = GB
+
+
+class Bundles:
+    """Its methods block. Only one at a time may seal or prune."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files = folder / "files"
+
+    def seal(self, work: Path, out: str) -> Bundle:
+        """Take in the bundle that a box wrote at `out`, below its work folder."""
+        with disk_errors("store the bundle"):
+            self._files.mkdir(parents=True, exist_ok=True)
+        try:
+            with Folder.open(work) as top, top.folder(out) as built:
+                _check_only_files(built)
+                text = built.read("description.json", MAX_DESCRIPTION)
+                description = _parse(text)
+                sizes = self._take_files(built, description.hashes())
+        except OSError as error:
+            raise _refused(f"{error.filename} cannot be read: {error.strerror}") from error
+        version = _version(text)
+        with disk_errors("store the bundle"):
+            (self._folder / "incoming").write_bytes(text)
+            (self._folder / "incoming").rename(self._folder / f"{version}.json")
+        return Bundle(version, description, self._files, sizes)
+
+    def load(self, version: str) -> Bundle:
+        with disk_errors("read the stored bundle"):
+            description = _parse((self._folder / f"{version}.json").read_bytes())
+            sizes = {name: (self._files / name).stat().st_size for name in description.hashes()}
+        return Bundle(version, description, self._files, sizes)
+
+    def prune(self, keep: Collection[Bundle]) -> None:
+        descriptions = {"files", *(f"{bundle.version}.json" for bundle in keep)}
+        contents = {name for bundle in keep for name in bundle.sizes}
+        with disk_errors("delete old bundles"):
+            for folder, kept in ((self._folder, descriptions), (self._files, contents)):
+                for name in set(os.listdir(folder) if folder.exists() else ()) - kept:
+                    (folder / name).unlink()
+
+    def _take_files(self, built: Folder, hashes: set[str]) -> dict[str, int]:
+        # A false claim to a content that we hold gets a box only its own workspace's older file.
+        held, sizes, total = set(os.listdir(self._files)), {}, 0
+        for name in hashes:
+            if name not in held:
+                self._take_file(built, name)
+            sizes[name] = os.stat(f"{self._files}/{name}").st_size
+            total += sizes[name]
+            if total > MAX_TOTAL:
+                message = f"The bundle is over {format_size(MAX_TOTAL)}."
+                raise TentError(Code.TOO_LARGE, message, "Keep large files out of the project.")
+        return sizes
+
+    def _take_file(self, built: Folder, name: str) -> None:
+        incoming, digest = self._files / "incoming", hashlib.sha256()
+        with built.file(f"files/{name}") as source, disk_errors("store the bundle"):
+            with incoming.open("wb") as file:
+                os.fchmod(file.fileno(), 0o644)  # a room reads it through a hard link
+                for chunk in chunks(source, "A built file", MAX_FILE):
+                    digest.update(chunk)
+                    file.write(chunk)
+            if digest.hexdigest() != name:
+                raise _refused(f"files/{name} does not have that hash")
+            incoming.rename(self._files / name)
+
+
+def _version(description: bytes) -> str:
+    return hashlib.sha256(description).hexdigest()[:16]
+
+
+def _check_only_files(built: Folder) -> None:
+    for entry in built.walk(2 * MAX_FILES + 2):
+        mode = entry.status.st_mode
+        if not stat.S_ISREG(mode) and not (entry.path == "files" and stat.S_ISDIR(mode)):
+            raise _refused(f"{entry.path} is {kind_of(mode)}")
+
+
+def _parse(text: bytes) -> Description:
+    # Counted first, because megabytes of tiny values take gigabytes to parse.
+    if text.count(b",") > 4 * MAX_FILES:
+        raise _refused(f"description.json names more than {MAX_FILES:,} files")
+    try:
+        return Description.model_validate_json(text)
+    except ValidationError as invalid:
+        first = invalid.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))
+        raise _refused(
+            f"description.json is wrong at {place or 'its top'}: {first['msg']}"
+        ) from None
+
+
+def _refused(cause: str) -> TentError:
+    return TentError(
+        Code.BAD_BUNDLE,
+        f"The bundle was refused: {clipped(printable(cause), 400)}.",
+        "The project's build must leave the bundle's folder alone.",
+    )

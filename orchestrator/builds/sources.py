@@ -1,0 +1,117 @@
+"""Reads a project's sources, and keeps a build box's copy of them up to date."""
+
+import contextlib
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.base.errors import Finding
+from orchestrator.base.folders import Entry, Folder, chunks, disk_errors, kind_of, make_readable
+from orchestrator.base.project import MAX_FILE, check_size, is_plain_path, left_out, walk_project
+
+MAX_LEFT_OUT = 20
+# A file this young can change again within one tick of the file system's clock.
+SETTLED_AFTER_NS = 2_000_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    hashes: Mapping[str, str]
+    left_out: tuple[Finding, ...]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(
+            repr((sorted(self.hashes.items()), self.left_out)).encode()
+        ).hexdigest()
+
+
+class Scanner:
+    """Reads again only the files that have changed since its last scan."""
+
+    def __init__(self, project: Path) -> None:
+        self.project = project
+        self._known: dict[tuple[int, int, int, int], str] = {}
+
+    def scan(self) -> Sources:
+        hashes, skipped, known = {}, {}, {}
+        settled = time.time_ns() - SETTLED_AFTER_NS
+        with disk_errors("read the project"), Folder.open(self.project) as project:
+            for entry in walk_project(project):
+                status = entry.status
+                stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                if stat.S_ISDIR(status.st_mode):
+                    continue
+                if not is_plain_path(entry.path):
+                    skipped[entry.path] = "its name is too long or is not UTF-8"
+                elif not stat.S_ISREG(status.st_mode):
+                    skipped[entry.path] = f"it is {kind_of(status.st_mode)}"
+                elif content := self._known.get(stamp) or _hash(entry):
+                    hashes[entry.path] = content
+                    if status.st_ctime_ns < settled:
+                        known[stamp] = content
+        self._known = known
+        notes = (left_out(path, skipped[path]) for path in sorted(skipped)[:MAX_LEFT_OUT])
+        return Sources(hashes, tuple(notes))
+
+
+def _hash(entry: Entry) -> str | None:
+    digest = hashlib.sha256()
+    with contextlib.suppress(FileNotFoundError), entry.parent.file(entry.name) as file:
+        for chunk in chunks(file, entry.path, MAX_FILE):
+            digest.update(chunk)
+        return digest.hexdigest()
+    return None
+
+
+class Copy:
+    """The sources in a folder that only we write."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._hashes: dict[str, str] = {}
+
+    def update(self, project: Path, sources: Sources) -> Sources:
+        """Returns what the copy now holds, which is newer than `sources` after a late edit."""
+        with disk_errors("copy the project"), Folder.open(project) as origin:
+            for path in self._hashes.keys() - sources.hashes.keys():
+                self._remove(path)
+            copied = 0
+            for path, content in sources.hashes.items():
+                if self._hashes.get(path) != content:
+                    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                        size = self._copy(origin, path)
+                        copied += size
+                        check_size(path, size, copied)
+        return Sources(dict(self._hashes), sources.left_out)
+
+    def _copy(self, origin: Folder, path: str) -> int:
+        target, digest = self._folder / path, hashlib.sha256()
+        with origin.file(path) as source:
+            make_readable(self._folder, target.parent)
+            # Under a new inode, which the builder in the box takes as a sign of change.
+            fresh = target.with_name(os.urandom(8).hex())
+            try:
+                with fresh.open("xb") as file:
+                    os.fchmod(file.fileno(), 0o644)
+                    for chunk in chunks(source, path, MAX_FILE):
+                        digest.update(chunk)
+                        file.write(chunk)
+                    size = file.tell()
+                fresh.rename(target)
+            except BaseException:
+                fresh.unlink(missing_ok=True)
+                raise
+        self._hashes[path] = digest.hexdigest()
+        return size
+
+    def _remove(self, path: str) -> None:
+        (self._folder / path).unlink()
+        del self._hashes[path]
+        with contextlib.suppress(OSError):  # at the first folder that holds something else
+            for folder in Path(path).parents[:-1]:
+                (self._folder / folder).rmdir()

@@ -1,0 +1,1 @@
+"""The `tentbox` command. Each verb parses, calls and prints."""

@@ -1,0 +1,58 @@
+"""The commands that do their work in this process. Each imports it only when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+images = typer.Typer(help="The images that boxes run.")
+app.add_typer(images, name="images")
+
+Port = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=65535, help="The door's port; 0 picks a free one."),
+]
+ConfigFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Instead of tentbox.toml in the home folder.")
+]
+
+
+@app.command()
+def dev(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")],
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="By default, the folder's name.")
+    ] = None,
+    port: Port = None,
+    config: ConfigFile = None,
+) -> None:
+    """Build, serve and share a folder in place, until Ctrl-C."""
+    from orchestrator.cli.serving import run_dev
+
+    run_dev(context.obj, config, port, folder, id)
+
+
+@app.command()
+def serve(context: typer.Context, config: ConfigFile = None, port: Port = None) -> None:
+    """Run the orchestrator, until Ctrl-C."""
+    from orchestrator.cli.serving import run_serve
+
+    run_serve(context.obj, config, port)
+
+
+@app.command()
+def doctor(context: typer.Context, config: ConfigFile = None) -> None:
+    """Check that this machine can run boxes, and say how to mend what cannot."""
+    from orchestrator.cli.doctor import run_doctor
+
+    run_doctor(context.obj, config)
+
+
+@images.command("build")
+def build_images(context: typer.Context) -> None:
+    """Build the images that are missing or out of date."""
+    from orchestrator.cli.images import run_images_build
+
+    run_images_build(context.obj)

@@ -1,0 +1,47 @@
+"""Shows that long work is going on, and which image is being built if that is why."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
+
+from orchestrator.base.errors import TentError
+from orchestrator.base.home import Home
+from orchestrator.base.text import printable
+from orchestrator.cli.terminal import DIM, say
+from orchestrator.client.connection import connect
+
+PATIENCE = 1.0
+
+
+@contextlib.contextmanager
+def showing_progress(home: Home, doing: str) -> Iterator[None]:
+    finished = threading.Event()
+    reporter = threading.Thread(target=_report, args=(home, doing, finished), daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        reporter.join(timeout=2)
+
+
+def _report(home: Home, doing: str, finished: threading.Event) -> None:
+    if finished.wait(PATIENCE):
+        return
+    with contextlib.suppress(TentError), connect(home) as orchestrator, _spinner(doing):
+        shown = None
+        while not finished.is_set():
+            step = orchestrator.status()["preparing"]
+            if step and step != shown:
+                say(shown := step, DIM, to=sys.stderr)
+            finished.wait(PATIENCE)
+
+
+def _spinner(doing: str) -> contextlib.AbstractContextManager[object]:
+    if not sys.stderr.isatty():
+        return contextlib.nullcontext()
+    from rich.console import Console
+    from rich.text import Text
+
+    return Console(stderr=True).status(Text(printable(doing)))

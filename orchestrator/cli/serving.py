@@ -1,0 +1,107 @@
+"""`serve` and `dev`: an orchestrator that runs until it is told to stop."""
+
+import logging
+import resource
+import shlex
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import trio
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import existing_folder
+from orchestrator.base.logs import LogLine
+from orchestrator.base.tasks import open_nursery
+from orchestrator.cli.terminal import BOLD, DIM, YELLOW, Invocation, log_line, say
+from orchestrator.library import Info, Workspaces, open_workspaces
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_serve(invocation: Invocation, config: Path | None, port: int | None) -> None:
+    async def begin(workspaces: Workspaces) -> None:
+        await _announce(invocation, workspaces, None)
+
+    _run(invocation, config, port, begin)
+
+
+def run_dev(
+    invocation: Invocation, config: Path | None, port: int | None, folder: Path, id: str | None
+) -> None:
+    def on_log(line: LogLine) -> None:
+        say(log_line(line.time, line.source, line.text), to=sys.stderr)
+
+    async def begin(workspaces: Workspaces) -> None:
+        info = await workspaces.dev(folder, id=id, on_log=on_log)
+        for finding in info.findings:
+            # No edit will mend these, so there is nothing to wait for.
+            if info.version is None and finding.code in (Code.NO_RUNTIME, Code.NO_IMAGE):
+                raise TentError(Code(finding.code), finding.message, finding.fix or "")
+        await _announce(invocation, workspaces, info)
+        if not invocation.terminal.as_json:
+            _say_how_to_go_on(info, folder)
+
+    existing_folder(folder)
+    _run(invocation, config, port, begin)
+
+
+async def _announce(invocation: Invocation, workspaces: Workspaces, info: Info | None) -> None:
+    listening = (await workspaces.status()).listening
+    as_json = invocation.terminal.as_json
+    say(f"listening on {listening}", to=sys.stderr if as_json else sys.stdout)
+    about = {"id": info.id, "url": info.url, "project": str(info.project)} if info else {}
+    invocation.terminal.answer({"listening": listening, **about}, lambda _: None)
+
+
+def _say_how_to_go_on(info: Info, folder: Path) -> None:
+    request, result = (shlex.quote(str(folder / name)) for name in ("o.eval.js", "o.eval.json"))
+    say(f"\n  {info.url}\n", BOLD)
+    say("Save a file, and the page reloads. To ask the running page a question:\n")
+    say(f"  echo 'document.title' > {request}\n  cat {result}  # a moment later\n")
+    say("Ctrl-C stops it.", DIM)
+
+
+def _run(
+    invocation: Invocation,
+    config: Path | None,
+    port: int | None,
+    begin: Callable[[Workspaces], Awaitable[None]],
+) -> None:
+    async def main() -> None:
+        # Held to the very end, so that a second Ctrl-C cannot cut the removal of boxes short.
+        with trio.open_signal_receiver(*_STOP_SIGNALS) as signals:
+
+            async def stop_on_signal() -> None:
+                await anext(signals)
+                nursery.cancel_scope.cancel()
+
+            async with open_nursery() as nursery:
+                nursery.start_soon(stop_on_signal)
+                async with open_workspaces(
+                    invocation.home.path, config=config, port=port
+                ) as opened:
+                    await begin(opened)
+                    await trio.sleep_forever()
+
+    _show_orchestrators_log()
+    # trio sends a signal again that nobody has read, once it gives the handler back.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    # Every visitor and every box takes descriptors, and the usual 1,024 do not go far.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    trio.run(main)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        style = YELLOW if record.levelno >= logging.WARNING else DIM
+        say(log_line(record.created, "tentbox", self.format(record)), style, to=sys.stderr)
+
+
+def _show_orchestrators_log() -> None:
+    logger = logging.getLogger("orchestrator")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_ToStderr())

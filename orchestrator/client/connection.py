@@ -1,0 +1,140 @@
+"""One connection to the API. Values come back as plain JSON, and failures as `TentError`."""
+
+import base64
+import contextlib
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import existing_folder
+from orchestrator.base.home import Home, socket_address
+from orchestrator.base.names import check_id
+
+UPLOAD_CHUNK = 1 << 18
+
+
+class Connection:
+    def __init__(self, http: httpx.Client) -> None:
+        self._http = http
+
+    def status(self) -> Any:
+        return self._call("GET", "/status")
+
+    def create(
+        self,
+        id: str,
+        *,
+        template: str | None = None,
+        from_dir: Path | None = None,
+        owner: str | None = None,
+        roles: Sequence[str] = (),
+    ) -> Any:
+        if from_dir is None:
+            body = {"id": id, "template": template, "owner": owner, "roles": list(roles)}
+            return self._call("POST", "/workspaces", body)
+        from orchestrator.client.archive import pack
+
+        path = _path(id)
+        query: dict[str, Any] = {"role": list(roles)} | ({} if owner is None else {"owner": owner})
+        with tempfile.TemporaryFile() as archive:
+            pack(existing_folder(from_dir), archive)
+            chunks = iter(lambda: archive.read(UPLOAD_CHUNK), b"")
+            headers = {"content-type": "application/x-tar"}
+            return _value(
+                self._http.put(path, params=query, content=chunks, headers=headers).json()
+            )
+
+    def ls(self) -> Any:
+        return self._call("GET", "/workspaces")
+
+    def info(self, id: str) -> Any:
+        return self._call("GET", _path(id))
+
+    def url(self, id: str, *, live: bool = False) -> Any:
+        return self._call("GET", _path(id, "/url?live=true" if live else "/url"))
+
+    def rm(self, id: str) -> Any:
+        return self._call("DELETE", _path(id))
+
+    def build(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/build"))
+
+    def check(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/check"))
+
+    def logs(self, id: str) -> Any:
+        return self._call("GET", _path(id, "/logs"))
+
+    def share(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/share"))
+
+    def unshare(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/unshare"))
+
+    def eval(self, id: str, source: str, *, io: bool = False) -> Any:
+        return self._call("POST", _path(id, "/eval"), {"source": source, "io": io})
+
+    def box_ls(self, id: str | None = None) -> Any:
+        return self._call("GET", "/boxes" if id is None else f"/boxes?workspace={check_id(id)}")
+
+    def box_exec(
+        self, id: str, command: Sequence[str], on_output: Callable[[str, bytes], object]
+    ) -> int:
+        request = self._request("POST", _path(id, "/exec"), {"command": list(command)})
+        with contextlib.closing(self._http.send(request, stream=True)) as response:
+            for message in map(json.loads, response.iter_lines()):
+                if "ok" in message:
+                    return int(_value(message)["exit"])
+                on_output(message["stream"], base64.b64decode(message["data"]))
+        raise httpx.ReadError("The answer ended early.")
+
+    def _call(self, method: str, path: str, body: object = None) -> Any:
+        return _value(self._http.send(self._request(method, path, body)).json())
+
+    def _request(self, method: str, path: str, body: object) -> httpx.Request:
+        # Escaped by us: an argument that is not UTF-8 would make httpx's own encoder fail.
+        content = None if body is None else json.dumps(body)
+        headers = {"content-type": "application/json"}
+        return self._http.build_request(method, path, content=content, headers=headers)
+
+
+@contextlib.contextmanager
+def connect(home: Home) -> Iterator[Connection]:
+    start = "Start one with `tentbox serve` or `tentbox dev DIR`, or pass its --home."
+    absent = TentError(Code.NOT_RUNNING, f"No orchestrator runs on {home.path}.", start)
+    with contextlib.ExitStack() as stack:
+        try:
+            home.socket.stat()
+            address = stack.enter_context(socket_address(home.socket))
+        except PermissionError:
+            message = f"{home.path} is another user's."
+            raise TentError(Code.FORBIDDEN, message, "Run this as that user.") from None
+        except OSError:
+            raise absent from None
+        # No TLS here, and loading its certificates would double the time of a command.
+        transport = httpx.HTTPTransport(uds=address, verify=False)
+        http = httpx.Client(
+            transport=transport, base_url="http://tentbox/v1", timeout=None, trust_env=False
+        )
+        try:
+            yield Connection(stack.enter_context(http))
+        except httpx.ConnectError:
+            raise absent from None
+        except (httpx.TransportError, json.JSONDecodeError):
+            message = "The orchestrator stopped before it answered."
+            raise TentError(Code.NOT_RUNNING, message, start) from None
+
+
+def _path(id: str, rest: str = "") -> str:
+    return f"/workspaces/{check_id(id)}{rest}"
+
+
+def _value(answer: dict[str, Any]) -> Any:
+    if not answer["ok"]:
+        raise TentError.from_json(answer["error"])
+    return answer["value"]

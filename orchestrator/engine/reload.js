@@ -1,0 +1,52 @@
+// Reloads an open preview on a new version, and shows a failed build's errors over it.
+;(() => {
+  const shown = document.currentScript.dataset.version
+  const isRefusal = 'refusal' in document.currentScript.dataset
+  document.currentScript.remove()
+
+  let events = null
+  let panel = null
+  let lastErrors = null
+
+  function showErrors(errors) {
+    panel?.remove()
+    if (errors.length === 0) return
+    panel = document.createElement('tentbox-findings')
+    const sheet = document.createElement('div')
+    sheet.role = 'alert'
+    sheet.style.cssText = `all: initial; position: fixed; z-index: 2147483647; inset: auto 16px 16px;
+      max-height: 60vh; overflow: auto; padding: 16px 20px; border-radius: 10px; color: #f4f1ea;
+      background: #23201c; border-left: 4px solid #f0705a; box-shadow: 0 8px 32px #0006;
+      font: 13px/1.5 ui-monospace, monospace; white-space: pre-wrap; overflow-wrap: anywhere`
+    const title = document.createElement('strong')
+    title.textContent = 'The build failed. This is the last good version.'
+    const close = document.createElement('button')
+    close.textContent = 'Hide'
+    close.style.cssText = 'float: right; font: inherit; cursor: pointer'
+    close.onclick = () => panel.remove()
+    sheet.append(close, title, `\n\n${errors.join('\n\n')}`)
+    panel.attachShadow({ mode: 'open' }).append(sheet)
+    document.documentElement.append(panel)
+  }
+
+  function onBuild({ data }) {
+    const { version, errors } = JSON.parse(data)
+    const previous = lastErrors
+    lastErrors = errors.join()
+    if (version !== shown) location.reload()
+    else if (previous === lastErrors) return
+    else if (!isRefusal) showErrors(errors)
+    else if (previous !== null) location.reload()
+  }
+
+  // A browser keeps six connections to a host, so only the tabs in sight may hold one.
+  function follow() {
+    events?.close()
+    if (document.hidden) return
+    events = new EventSource('/_t/builds')
+    events.onmessage = onBuild
+  }
+
+  document.addEventListener('visibilitychange', follow)
+  follow()
+})()

@@ -1,0 +1,115 @@
+"""One room: a box that runs one version's server."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+import trio
+
+from orchestrator.base.bundle import Bundle, Server
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import disk_errors, make_readable
+from orchestrator.boxes.pool import Boxes
+from orchestrator.boxes.runtime import Kind
+from orchestrator.door import Exchange, Pool, Response
+
+PING_TIMEOUT = 5.0
+# Streams and WebSockets never finish by themselves.
+DRAIN_TIMEOUT = 300.0
+
+
+class Room:
+    def __init__(self, boxes: Boxes, bundle: Bundle, server: Server) -> None:
+        self.box = boxes.start(Kind.ROOM)
+        self._bundle = bundle
+        self._server = server
+        self._timeout = boxes.pool.config.call_timeout
+        self._connections = Pool(self._connect)
+        self._requests = 0
+        self._idle = trio.lowlevel.ParkingLot()
+        self._starting = boxes.background.start(self._start)
+        boxes.background.start(self._close_connections_at_the_end)
+
+    async def ready(self) -> None:
+        await self._starting.result()
+
+    async def answer(self, exchange: Exchange, if_not_found: Response | None) -> None:
+        with self._in_use():
+            if not self._starting.done.is_set() or self.box.failure:
+                await self.ready()
+            try:
+                await exchange.forward(
+                    self._connections, head_timeout=self._timeout, if_not_found=if_not_found
+                )
+            except TentError as error:
+                if error.code in (Code.BAD_ANSWER, Code.OUT_OF_TIME):
+                    await self._raise_if_dead_or_stuck()
+                raise
+
+    async def drain(self) -> None:
+        """Stop once the requests under way have finished."""
+        with trio.move_on_after(DRAIN_TIMEOUT):
+            while self._requests:
+                await self._idle.park()
+        self.box.stop()
+
+    async def _start(self) -> None:
+        try:
+            await self.box.use_folders(self._link_files)
+            await self.box.ready()
+            with trio.move_on_after(self._timeout) as waiting:
+                if await self.box.ask("start", entry=self._server.entry) == "listening":
+                    return
+            when = (
+                f" in {self._timeout:g} s"
+                if waiting.cancelled_caught
+                else ", and has nothing left to do"
+            )
+            raise TentError(
+                Code.NEVER_LISTENED,
+                f"The server never listened{when}.",
+                "Have it listen on any port, or `export default { fetch(request) { … } }`.",
+            )
+        except TentError as error:
+            raise self.box.stop(error) from None
+
+    def _link_files(self) -> None:
+        top = self.box.spec.given
+        with disk_errors("hand the server's files to its room"):
+            for path, content in self._server.files.items():
+                make_readable(top, (top / path).parent)
+                os.link(self._bundle.files / content, top / path)
+
+    async def _connect(self) -> trio.SocketStream:
+        with trio.move_on_after(self._timeout):
+            return await self.box.dial()
+        raise self._too_slow()
+
+    async def _raise_if_dead_or_stuck(self) -> None:
+        with trio.move_on_after(PING_TIMEOUT):
+            await self.box.ask("ping")
+            return
+        raise self.box.stop(self._too_slow())
+
+    def _too_slow(self) -> TentError:
+        return TentError(
+            Code.OUT_OF_TIME,
+            f"The server is stuck: it did not answer in {self._timeout:g} s.",
+            "Look for a loop that never ends, or raise boxes.call_timeout.",
+        )
+
+    async def _close_connections_at_the_end(self) -> None:
+        try:
+            await self.box.gone.wait()
+        finally:
+            self._connections.close()
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            if not self._requests:
+                self._idle.unpark_all()

@@ -1,0 +1,1 @@
+"""Shares, and the evals that they answer."""

@@ -1,0 +1,132 @@
+"""The watch on a project folder that rebuilds on edits and answers eval files."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import trio
+from inotify_simple import flags
+
+from orchestrator.base.errors import TentError
+from orchestrator.base.folders import disk_errors
+from orchestrator.base.logs import Log
+from orchestrator.base.project import is_source
+from orchestrator.evals.evaluator import Channel, Result
+from orchestrator.evals.files import ABANDONED, EvalFiles
+from orchestrator.evals.inbox import Inbox
+from orchestrator.evals.watcher import Watcher
+
+REWATCH_PAUSE = 2.0
+
+_SAVED = flags.CLOSE_WRITE | flags.MOVED_TO
+_WRITING = flags.CREATE | flags.MODIFY
+_FOLDER_CHANGED = flags.ISDIR | flags.DELETE_SELF | flags.MOVE_SELF
+
+
+class Changed(IntEnum):
+    NOTHING = 0
+    FILES = 1
+    FOLDERS = 2
+
+
+class Share:
+    def __init__(
+        self,
+        project: Path,
+        watcher: Watcher,
+        log: Log,
+        *,
+        rebuild: Callable[[], object],
+        run_eval: Callable[[Channel, str], Awaitable[Result]],
+    ) -> None:
+        self._project = project
+        self._watcher = watcher
+        self._log = log
+        self._rebuild = rebuild
+        inboxes = (Inbox(EvalFiles(project, c), partial(run_eval, c), log) for c in Channel)
+        self._inboxes = {inbox.files.request: inbox for inbox in inboxes}
+        # Nobody has been watching, so anything may have changed.
+        self._changed = Changed.FOLDERS
+        self._news = trio.Event()
+        self._catching_up = trio.Lock()
+        self._trouble: str | None = None
+        self._for_unanswered: Result | None = ABANDONED
+
+    def recover(self) -> None:
+        """Answer what an earlier orchestrator took. Fails if the folder cannot be written."""
+        with disk_errors("write in the shared folder"):
+            for inbox in self._inboxes.values():
+                inbox.files.settle(ABANDONED)
+
+    def disown(self) -> None:
+        """When this share ends, it is by choice, and its runs write nothing."""
+        self._for_unanswered = None
+
+    async def serve(self) -> None:
+        try:
+            async with trio.open_nursery() as nursery:
+                for inbox in self._inboxes.values():
+                    nursery.start_soon(inbox.serve)
+                await self._follow_edits()
+        finally:
+            with trio.CancelScope(shield=True):
+                async with self._catching_up:
+                    self._changed = Changed.NOTHING
+                    self._watcher.forget(self)
+            for inbox in self._inboxes.values():
+                with contextlib.suppress(OSError):
+                    inbox.files.settle(self._for_unanswered)
+
+    async def catch_up(self) -> None:
+        """Once this returns, a build has been asked for that holds every edit saved so far."""
+        self._watcher.drain()
+        async with self._catching_up:
+            changed, self._changed = self._changed, Changed.NOTHING
+            # Shielded, since an eval that gives up must not take the news with it.
+            with trio.CancelScope(shield=True):
+                if changed is Changed.FOLDERS:
+                    await self._watch_folders()
+            if changed:
+                self._rebuild()
+
+    def on_event(self, path: str, mask: int) -> None:
+        if inbox := self._inboxes.get(path):
+            if mask & (_SAVED | _WRITING):
+                inbox.notice(finished=bool(mask & _SAVED))
+        elif path.lower() in self._inboxes and mask & _SAVED:
+            self._log.write("share", f"{path} is not run: the name must be {path.lower()}")
+        # A file counts as saved once it is closed.
+        elif is_source(path) and not mask & flags.MODIFY:
+            self._note(Changed.FOLDERS if mask & _FOLDER_CHANGED else Changed.FILES)
+
+    def on_overflow(self) -> None:
+        self._note(Changed.FOLDERS)
+
+    def _note(self, changed: Changed) -> None:
+        self._changed = max(self._changed, changed)
+        self._news.set()
+
+    async def _follow_edits(self) -> NoReturn:
+        while True:
+            self._news = trio.Event()
+            await self.catch_up()
+            with trio.move_on_after(REWATCH_PAUSE if self._trouble else float("inf")):
+                await self._news.wait()
+            if self._trouble:
+                self._note(Changed.FOLDERS)
+
+    async def _watch_folders(self) -> None:
+        try:
+            await trio.to_thread.run_sync(self._watcher.watch, self._project, self)
+            self._trouble = None
+        except TentError as error:
+            if error.message != self._trouble:
+                self._log.write("share", f"{error.code}: {error.message} {error.fix}")
+                self._news.set()
+            self._trouble = error.message
+        # A request may have come while its folder was not watched.
+        for inbox in self._inboxes.values():
+            inbox.look_again()

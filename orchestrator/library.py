@@ -1,0 +1,45 @@
+"""`open_workspaces`: a whole orchestrator inside the caller's trio program."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from orchestrator.api.server import serving_api
+from orchestrator.base.config_file import load_config
+from orchestrator.base.home import Home
+from orchestrator.door import Request
+from orchestrator.workspaces.access import Identify, May
+from orchestrator.workspaces.info import Info
+from orchestrator.workspaces.opening import run_workspaces
+from orchestrator.workspaces.workspaces import Workspaces
+
+__all__ = ["Info", "Request", "Workspaces", "open_workspaces"]
+
+
+@contextlib.asynccontextmanager
+async def open_workspaces(
+    home: str | os.PathLike[str] | None = None,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    port: int | None = None,
+    identify: Identify | None = None,
+    may: May | None = None,
+    **options: object,
+) -> AsyncIterator[Workspaces]:
+    """Serve a home's workspaces through the door and the API, and remove every box at the end.
+
+    `options` are the keys of `tentbox.toml`, and win over the file. `port` replaces the port of
+    `door.listen`, and 0 picks a free one.
+    """
+    found = Home.find(home)
+    file = Path(config) if config else None
+    settings = load_config(found, file, options)
+    if port is not None:
+        listen = settings.door.listen._replace(port=port)
+        settings = load_config(found, file, {**options, "listen": str(listen)})
+    async with (
+        run_workspaces(found, settings, identify, may) as workspaces,
+        serving_api(workspaces, found),
+    ):
+        yield workspaces

@@ -1,0 +1,1 @@
+"""The public face that ties the parts together."""

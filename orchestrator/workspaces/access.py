@@ -1,0 +1,52 @@
+"""Who is calling, and whether they may."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.names import Caller
+from orchestrator.door import Request
+from orchestrator.workspaces.records import Record
+
+Identify = Callable[[Request], Awaitable[Caller | None] | Caller | None]
+May = Callable[[Caller, str], bool | Awaitable[bool]]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    identify: Identify | None
+    may: May | None
+    previews_are_open: bool
+
+    async def check(self, caller: Caller | None, workspace: Record) -> None:
+        if not await self.allows(caller, workspace):
+            raise TentError(
+                Code.FORBIDDEN,
+                f"The workspace {workspace.id} is not this caller's.",
+                "Act as its owner, or admit the caller with the `may` hook.",
+            )
+
+    async def allows(self, caller: Caller | None, workspace: Record) -> bool:
+        """No caller means the product itself, or the operator."""
+        if caller is None or (workspace.owner and workspace.owner.id == caller.id):
+            return True
+        return bool(self.may and await _called(self.may(caller, workspace.id)))
+
+    async def admit_to_preview(self, request: Request, workspace: Record) -> Caller | None:
+        visitor = await _called(self.identify(request)) if self.identify else None
+        if self.previews_are_open or (visitor and await self.allows(visitor, workspace)):
+            return visitor
+        raise TentError(
+            Code.FORBIDDEN,
+            "This preview is private.",
+            "Sign in as its owner. Previews are open only while the door listens on loopback"
+            " with no front proxy.",
+        )
+
+
+async def _called(outcome: T | Awaitable[T]) -> T:
+    """A hook may be a plain function or an async one."""
+    return await outcome if inspect.isawaitable(outcome) else outcome

@@ -1,0 +1,69 @@
+"""Starts the parts in order, and stops them in reverse."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+
+from orchestrator.base.config import Config
+from orchestrator.base.database import open_database
+from orchestrator.base.home import Home
+from orchestrator.base.sockets import listen_tcp
+from orchestrator.base.tasks import open_nursery
+from orchestrator.boxes.docker.runtime import open_docker
+from orchestrator.boxes.pool import open_pool
+from orchestrator.boxes.refusing import RefusingRuntime
+from orchestrator.boxes.runtime import Runtime
+from orchestrator.door import Door
+from orchestrator.evals.watcher import open_watcher
+from orchestrator.workspaces.access import Access, Identify, May
+from orchestrator.workspaces.addresses import Addresses
+from orchestrator.workspaces.info import Status
+from orchestrator.workspaces.records import Records
+from orchestrator.workspaces.registry import Registry
+from orchestrator.workspaces.workspace import Grounds
+from orchestrator.workspaces.workspaces import Workspaces
+
+logger = logging.getLogger(__name__)
+
+
+@contextlib.asynccontextmanager
+async def run_workspaces(
+    home: Home, config: Config, identify: Identify | None, may: May | None
+) -> AsyncIterator[Workspaces]:
+    preparing: str | None = None
+
+    def on_progress(step: str | None) -> None:
+        nonlocal preparing
+        preparing = step
+        if step:
+            logger.info("%s", step)
+
+    for key in config.without_effect():
+        logger.warning("%s is set, but has no effect in this release.", key)
+
+    async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        stack.enter_context(home.claim())
+        listener = await enter(await listen_tcp(config.door.listen))
+        listen = config.door.listen._replace(port=listener.socket.getsockname()[1])
+        runtime: Runtime = RefusingRuntime()
+        if config.boxes.runtime == "docker":
+            runtime = await enter(open_docker(home.path, config.boxes.oci_runtime, on_progress))
+        grounds = Grounds(
+            home=home,
+            records=Records(await enter(open_database(home.database))),
+            pool=await enter(open_pool(home, config.boxes, runtime)),
+            door=Door(
+                product_cookies=config.door.product_cookies,
+                front_proxies=config.door.front_proxies,
+            ),
+            watcher=await enter(open_watcher()),
+            addresses=Addresses(config.door, listen.port),
+            access=Access(identify, may, listen.is_loopback and not config.door.front_proxies),
+            port=listen.port,
+        )
+        nursery = await enter(open_nursery())
+        registry = Registry(grounds, nursery)
+        await registry.load()
+        nursery.start_soon(grounds.door.serve, [listener], registry.look_up)
+        yield Workspaces(grounds, registry, lambda: Status(f"http://{listen}", preparing))

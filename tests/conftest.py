@@ -1,0 +1,55 @@
+import contextlib
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from orchestrator.base.home import shipped
+from tests.support.orchestrator import Orchestrator, run_tentbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    """A daemon that answers, and the tags of the images on it. Without them, a test fails."""
+    script = shipped() / "images" / "docker-host.sh"
+    os.environ["DOCKER_HOST"] = subprocess.check_output([script], text=True).strip()
+    built = run_tentbox("images", "build", "--json", "--home", tmp_path_factory.mktemp("home"))
+    assert built.exit == 0, built.stdout + built.stderr
+    return built.json["value"]
+
+
+@pytest.fixture(scope="session")
+def tentbox(images, tmp_path_factory):
+    """One `tentbox serve` with the default settings, for all the tests."""
+    with Orchestrator(tmp_path_factory.mktemp("served") / "home") as orchestrator:
+        yield orchestrator
+
+
+@pytest.fixture
+def start_tentbox(images, tmp_path):
+    """Starts an orchestrator of the test's own."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Orchestrator(tmp_path / "home", **options))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Shows the logs when a test fails, and removes the workspaces that its body made."""
+    running = [value for value in item.funcargs.values() if isinstance(value, Orchestrator)]
+    earlier = {one: set(one.workspaces) for one in running}
+    try:
+        return (yield)
+    except BaseException:
+        for one in running:
+            print(one.output[-4000:])
+            for workspace in one.workspaces.values():
+                print(f"--- the log of {workspace.id}\n{workspace.log[-4000:]}")
+        raise
+    finally:
+        for one in running:
+            for made in set(one.workspaces) - earlier[one]:
+                one.workspaces[made].rm()
