@@ -40,10 +40,10 @@ class Site(Protocol):
     def frame_ancestors(self) -> Sequence[str]:
         """The origins, beside its own, that may frame it."""
 
-    async def identify(self, request: Request) -> str | None:
+    async def identify(self, request: Request, /) -> str | None:
         """The user's id, or None for nobody. Called for every request, before `answer`."""
 
-    async def answer(self, exchange: Exchange) -> None: ...
+    async def answer(self, exchange: Exchange, /) -> None: ...
 
 
 LookUp = Callable[[str], Site | None]
@@ -94,7 +94,8 @@ class Door:
             reply = Reply(visitor, head)
             await self._answer(reply, peer, look_up)
             if reply.would_seem_whole_if_closed:
-                return visitor.reset_on_close()
+                visitor.reset_on_close()
+                return
             if not (reply.leaves_connection_usable and await _skip_request_body(reply)):
                 break
         await visitor.linger()
@@ -122,7 +123,8 @@ class Door:
             reply.frames = FrameRule(site.live, site.frame_ancestors)
             reply.request_body.check_size()
             if request.index.get(b"expect", b"100-continue").lower() != b"100-continue":
-                return await refuse(reply, _unknown_expectation(), 417)
+                await refuse(reply, _unknown_expectation(), 417)
+                return
             caller = caller_of(reply.head, peer, await site.identify(request))
             await site.answer(Exchange(reply, RoomFilter(self._cookies, peer, caller)))
             if reply.progress is Progress.NOT_BEGUN:

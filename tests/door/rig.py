@@ -12,7 +12,7 @@ from functools import partial
 import h11
 import trio
 
-from orchestrator.door import Door, Exchange, Headers, Limits, Pool, Request, Response
+from orchestrator.door import Door, Exchange, Headers, Limits, Pool, Request, Response, Site
 from orchestrator.door.peers import Network
 
 HOST = "app.test"
@@ -67,7 +67,7 @@ class End:
     async def response(self, method: str = "GET") -> Message:
         parser = h11.Connection(h11.CLIENT)
         parser.send(
-            h11.Request(method=method, target="/", headers={"host": "", "upgrade": "x"}.items())
+            h11.Request(method=method, target="/", headers=[("host", ""), ("upgrade", "x")])
         )
         return await self._receive(parser)
 
@@ -119,7 +119,7 @@ class End:
 
 
 class Rig:
-    """It is its own site. Replace `answer`, `room` or `room_says` to change what happens."""
+    """A door's only site. Replace `site`, `room` or `room_says` to change what happens."""
 
     def __init__(self, nursery: trio.Nursery, sockets: AsyncExitStack, door: Door) -> None:
         self.nursery, self._sockets, self.door = nursery, sockets, door
@@ -128,7 +128,7 @@ class Rig:
         self.frame_ancestors = ["https://product.test"]
         self.user: str | None = None
         self.identified: list[Request] = []
-        self.answer: Callable[[Exchange], Awaitable[None]] = self._forward
+        self.site: Callable[[Exchange], Awaitable[None]] = self._forward
         self.head_timeout = 30.0
         self.if_not_found: Response | None = None
         self.pool = Pool(self._connect)
@@ -137,12 +137,15 @@ class Rig:
         self.room_ends: list[End] = []
         self.seen: list[Message] = []
 
-    def look_up(self, host: str) -> "Rig | None":
+    def look_up(self, host: str) -> Site | None:
         return self if host == HOST else None
 
     async def identify(self, request: Request) -> str | None:
         self.identified.append(request)
         return self.user
+
+    async def answer(self, exchange: Exchange) -> None:
+        await self.site(exchange)
 
     async def visit(self) -> End:
         stream = await trio.open_tcp_stream("127.0.0.1", self.port)

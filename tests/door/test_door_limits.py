@@ -1,0 +1,102 @@
+"""Sizes, slowness and the cap on connections."""
+
+import pytest
+import trio
+import trio.testing
+
+from orchestrator.door import Limits
+from tests.door.rig import CHUNKED, OK, Rig, message, open_rig, request
+
+LIMITS = Limits()
+
+
+async def test_a_head_may_be_64_kb_and_no_more(rig: Rig) -> None:
+    room_left = 64 * 1024 - len(request("A: "))
+    assert (await rig.ask(request("A: " + "a" * room_left))).status == 200
+    assert (await rig.ask(request("A: " + "a" * (room_left + 1)))).status == 431
+    assert (await rig.ask(b"GET /" + b"a" * 1_000_000)).status == 431
+    endless_trailers = b"0\r\n" + b"A: 1234567890\r\n" * 10_000
+    assert (await rig.ask(request(CHUNKED, body=endless_trailers))).status == 431
+
+
+async def test_a_body_announced_as_over_100_mb_is_refused_unread(rig: Rig) -> None:
+    got = await rig.ask(request(f"Content-Length: {100 * 1024 * 1024 + 1}", to="POST /"))
+    assert (got.status, b"T0003" in got.body, got.all("connection")) == (413, True, ["close"])
+    assert rig.room_ends == []
+
+
+async def test_a_chunked_body_is_refused_once_it_passes_the_limit() -> None:
+    chunk = b"3e8\r\n" + bytes(1000) + b"\r\n"
+    async with open_rig(limits=Limits(body_bytes=200_000)) as rig:
+        for count, status in ((200, 200), (201, 413), (5000, 413)):
+            got = await rig.ask(request(CHUNKED, to="POST /", body=chunk * count + b"0\r\n\r\n"))
+            assert got.status == status
+        assert [len(seen.body) for seen in rig.seen] == [200_000]
+
+
+async def test_an_idle_connection_is_closed_without_a_word(
+    autojump_clock: trio.testing.MockClock, rig: Rig
+) -> None:
+    visitor = rig.visit_by_unix_socket()
+    await visitor.ask(request())
+    assert await visitor.rest() == b""
+    assert trio.current_time() == pytest.approx(LIMITS.idle_seconds)
+
+
+@pytest.mark.parametrize(
+    ("opening", "seconds"),
+    [(b"GET /", LIMITS.head_seconds), (request("Content-Length: 999"), LIMITS.stall_seconds)],
+    ids=["head", "body"],
+)
+async def test_a_trickle_does_not_keep_a_request_alive(
+    autojump_clock: trio.testing.MockClock, rig: Rig, opening: bytes, seconds: float
+) -> None:
+    visitor = rig.visit_by_unix_socket()
+    await visitor.send(opening)
+    while not visitor.stream.socket.is_readable():
+        await visitor.send(b"a")
+        await trio.sleep(1)
+    assert (await visitor.response()).status == 408
+    assert trio.current_time() == pytest.approx(seconds, abs=2)
+
+
+async def test_a_slow_but_steady_upload_may_take_as_long_as_it_needs(
+    autojump_clock: trio.testing.MockClock, rig: Rig
+) -> None:
+    visitor = rig.visit_by_unix_socket()
+    await visitor.send(request("Content-Length: 600000", to="POST /"))
+    for _ in range(60):
+        await trio.sleep(10)
+        await visitor.send(bytes(10_000))
+    assert (await visitor.response()).status == 200
+
+
+async def test_a_visitor_that_stops_reading_is_dropped(
+    autojump_clock: trio.testing.MockClock, rig: Rig
+) -> None:
+    room = await rig.hold_room(rig.visit_by_unix_socket(), request())
+    with pytest.raises(trio.BrokenResourceError):
+        await room.send(message("HTTP/1.1 200 OK", body=bytes(5_000_000)))
+    assert trio.current_time() == pytest.approx(LIMITS.stall_seconds)
+
+
+async def test_at_the_cap_the_connection_that_has_waited_longest_makes_way() -> None:
+    async with open_rig(limits=Limits(connections=2)) as rig:
+        oldest = rig.visit_by_unix_socket()
+        await oldest.send(b"GET /slow")
+        await trio.testing.wait_all_tasks_blocked()
+        newer = await rig.visit()
+        await newer.ask(request())
+        assert (await rig.ask(request())).status == 200
+        assert await oldest.rest() == b""
+        assert (await newer.ask(request())).status == 200
+
+
+async def test_a_connection_over_the_cap_is_refused_while_all_are_busy() -> None:
+    async with open_rig(limits=Limits(connections=1)) as rig:
+        busy = await rig.visit()
+        room = await rig.hold_room(busy, request())
+        got = await rig.ask(request())
+        assert (got.status, b"T7102" in got.body) == (503, True)
+        await room.send(OK)
+        assert (await busy.response()).status == 200
