@@ -40,7 +40,7 @@ class Channel:
         if answer == "body":
             offset = await self._finder.find(source)
             answer = await self._stage.call("runBody", source, self._file, offset)
-        match str(answer).partition(":"):
+        match answer.partition(":"):
             case "value", _, text:
                 return results.value(text)
             case "large", _, _:

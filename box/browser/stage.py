@@ -24,6 +24,8 @@ _READY_SECONDS = 10
 _TOO_SLOW = f"the page was not ready after {_READY_SECONDS} s"
 # A page that crashes by itself is not worth restarting forever while nobody asks for it.
 _MOST_UNASKED_RESTARTS = 3
+# Starts an answer from a document that has begun to navigate.
+_LEAVING = "leaving:"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Stage(ABC):
         self._failed_starts = 0
         self._unasked_restarts = 0
 
-    async def call(self, function: str, *arguments: object) -> object:
+    async def call(self, function: str, *arguments: object) -> str:
         """Call the kit, exactly once, when the document is ready; or raise NotReadyError."""
         self._unasked_restarts = 0
         deadline = asyncio.get_running_loop().time() + _READY_SECONDS
@@ -67,10 +69,10 @@ class Stage(ABC):
             match state := self._state:
                 case Ready(target) if not target.has_ended:
                     answer = await target.call(function, *arguments)
-                    if answer is not None:
-                        return answer
-                    if self._state is state:
+                    if self._state is state and (answer is None or answer.startswith(_LEAVING)):
                         self._start(target)
+                    if answer is not None:
+                        return answer.removeprefix(_LEAVING)
                 case Failed(reason):
                     if not retries:
                         raise NotReadyError(reason)
@@ -96,7 +98,7 @@ class Stage(ABC):
                 if target.has_ended:
                     raise
                 continue  # It navigated while it loaded, so the next document is the one.
-            if verdict is not True:
+            if verdict != "ready":
                 raise NotReadyError(verdict or "the page could not be loaded")
             return
 

@@ -34,7 +34,7 @@ class Target:
         if not self.has_ended:
             self._ending.set_result(ending)
 
-    async def call(self, function: str, *arguments: object) -> object:
+    async def call(self, function: str, *arguments: object) -> str | None:
         """Call a function of the kit, and wait for as long as it takes."""
         reply = await self._send(
             "Runtime.evaluate",
@@ -46,7 +46,8 @@ class Target:
         if thrown := reply.get("exceptionDetails"):
             description = thrown.get("exception", {}).get("description", thrown["text"])
             raise ThrownError(description, thrown["lineNumber"] + 1)
-        return reply["result"].get("value")
+        answer = reply["result"].get("value")
+        return answer if isinstance(answer, str) else None
 
     async def watch(self) -> Ending:
         """Wait for the ending, and bring it about if the frame's event loop falls silent."""

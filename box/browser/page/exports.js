@@ -1,4 +1,5 @@
-// What Python calls. The page can see it too, and gains nothing: it holds no power of its own.
+// What Python calls; every answer is a string.
+// The page can see it too, and gains nothing: it holds no power of its own.
 
 /** Until its document is admitted, a function does nothing and answers undefined. */
 function onceAdmitted(action) {
@@ -8,7 +9,7 @@ function onceAdmitted(action) {
 Object.defineProperty(window, "__tentbox", {
   value: Object.freeze({
     admit,
-    ping: onceAdmitted(() => true),
+    ping: onceAdmitted(() => "done"),
     runExpression: onceAdmitted(runExpression),
     runBody: onceAdmitted(runBody),
     insertFrame: onceAdmitted(insertFrame),

@@ -11,12 +11,12 @@ function insertFrame(url) {
   frame.sandbox = SANDBOX;
   frame.src = url;
   holder().replaceChildren(frame);
-  return true;
+  return "done";
 }
 
 function removeFrame() {
   holder().replaceChildren();
-  return true;
+  return "done";
 }
 
 /** An `io` eval may have removed it. */

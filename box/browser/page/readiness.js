@@ -21,10 +21,24 @@ const parsed = new Promise((resolve) => {
 let settling = null;
 let admitted = false;
 
-// A form navigates a task after it is submitted, and the next eval must not overtake that task.
+// Chromium holds calls back during a navigation, but one can overtake the news that it has begun.
+// So a document that may be leaving takes no eval until it has turned out to stay.
+let staying = null;
+
+listen(navigation, "navigate", ({ destination, downloadRequest }) => {
+  if (destination.sameDocument || downloadRequest !== null) return;
+  admitted = false;
+  const calledOff = new Promise((resolve) => {
+    listen(navigation, "navigateerror", () => resolve(), { once: true });
+    listen(navigation, "currententrychange", () => resolve(), { once: true });
+  });
+  // An answer of 204 ends a navigation without any event.
+  staying = atMost(PATIENCE_MS, calledOff);
+});
+// A form begins to navigate only a task after it is submitted.
 listen(window, "formdata", () => (admitted = false), true);
 
-/** Answers true once the document is ready, or else the reason why it never will be. */
+/** Answers "ready" once the document is ready, or else the reason why it never will be. */
 async function admit(origin) {
   if (location.origin !== origin) return "the page could not be loaded, or left the workspace";
   await parsed;
@@ -35,7 +49,9 @@ async function admit(origin) {
   await (settling ??= atMost(PATIENCE_MS, loadedAndRun()));
   // Runs only once no other task waits, such as React's first render and the effects after it.
   await atMost(BUSY_MS, postTask(() => {}, { priority: "background" }));
-  return (admitted = true);
+  await staying;
+  admitted = true;
+  return "ready";
 }
 
 async function loadedAndRun() {

@@ -1,5 +1,6 @@
 // Compiles and runs a request. An answer is one string, as an object would be open to a page's
-// `Object.prototype.then`: "body", "large", "value:…" or "error:…".
+// `Object.prototype.then`: "body", "large", "value:…" or "error:…". "leaving:" comes before it
+// if the request has begun a navigation, so that the next one is not sent into the old document.
 //
 // CDP lifts the page's Content-Security-Policy only until the call first awaits, so all compiling
 // comes before that.
@@ -53,13 +54,14 @@ function run(body, file) {
 }
 
 async function answer(request, token) {
+  let outcome;
   try {
-    return `value:${serialise(await request())}`;
+    outcome = `value:${serialise(await request())}`;
   } catch (thrown) {
-    return thrown === TOO_LARGE ? "large" : answerThrown(thrown);
-  } finally {
-    setDelete(running, token);
+    outcome = thrown === TOO_LARGE ? "large" : answerThrown(thrown);
   }
+  setDelete(running, token);
+  return admitted ? outcome : `leaving:${outcome}`;
 }
 
 function answerThrown(thrown) {

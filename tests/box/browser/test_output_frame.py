@@ -1,0 +1,130 @@
+"""The output's life: readiness, navigation, new versions and recovery, in a real browser box."""
+
+import json
+import time
+
+import pytest
+
+from tests.support.orchestrator import eventually
+
+CUT_SHORT = "Error: The eval was cut short: "
+MODULE = '<!doctype html><body><script type="module" src="/main.js"></script>'
+
+
+@pytest.fixture(scope="module")
+def app(tentbox):
+    """One workspace whose main.js each test replaces."""
+    files = {"index.html": MODULE, "main.js": "", "lazy.js": "window.state = 'lazy'"}
+    workspace = tentbox.create(files)
+    yield workspace
+    workspace.rm()
+
+
+@pytest.mark.parametrize(
+    ("main", "state"),
+    [
+        ("await new Promise((r) => setTimeout(r, 300)); window.state = 'awaited'", "awaited"),
+        ("import('./lazy.js')", "lazy"),
+        ("window.state = 'stuck'; await new Promise(() => {})", "stuck"),
+        ("window.state = 'threw'; throw new Error('early')", "threw"),
+        ("alert(1); confirm(2); open('/'); window.state = 'asked'", "asked"),
+        ("location.search ? (window.state = 'moved') : location.replace('/?moved')", "moved"),
+    ],
+)
+def test_an_eval_waits_for_the_modules_to_run_but_not_forever(app, main, state):
+    app.save({"main.js": main})
+    assert app.eval("window.state") == json.dumps(state)
+
+
+def test_react_has_rendered_before_the_first_eval(app):
+    main = """import { createElement } from "react";
+        import { createRoot } from "react-dom/client";
+        const root = document.body.appendChild(document.createElement("div"));
+        createRoot(root).render(createElement("button", null, "Rendered"));"""
+    app.save({"main.js": main})
+    assert app.eval("document.querySelector('button').textContent") == '"Rendered"'
+
+
+def test_a_new_version_keeps_route_cookies_and_storage_and_cuts_evals_short(app, begin):
+    app.save({"main.js": "window.state = 'old'"})
+    app.eval("""history.pushState(null, "", "/a/b?c#d"); document.cookie = "e=f; path=/";
+        localStorage.g = "h"; sessionStorage.i = "j"; onbeforeunload = (e) => e.preventDefault()""")
+    [waiting] = begin(app, "1")
+    app.save({"main.js": "window.state = 'new'"})
+    seen = app.eval("[state, location.href, document.cookie, localStorage.g, sessionStorage.i]")
+    assert json.loads(seen) == ["new", f"{app.url}/a/b?c#d", "e=f", "h", "j"]
+    assert waiting.result() == CUT_SHORT + "a new version was loaded."
+
+
+def test_a_page_that_never_gets_ready_times_out_and_the_next_version_works(app):
+    app.save({"main.js": "for (;;);"})
+    assert app.eval("localStorage.ran = 1").startswith("Error: Output document readiness timed out")
+    app.save({"main.js": "window.state = 'mended'"})
+    assert json.loads(app.eval("[state, 'ran' in localStorage]")) == ["mended", False]
+
+
+def test_a_failed_start_is_tried_again_once_for_each_request(app):
+    app.save({"main.js": "localStorage.starts = 0"})
+    assert app.eval("localStorage.starts") == '"0"'
+    app.save({"main.js": "if (++localStorage.starts < 4) location.replace('about:blank')"})
+    assert app.eval("1").startswith("Error: Output document readiness timed out")
+    assert app.eval("1").startswith("Error: Output document readiness timed out")
+    assert app.eval("localStorage.starts") == '"4"'
+
+
+@pytest.mark.parametrize(
+    ("tag", "address", "method"), [("a", "href", "click"), ("form", "action", "submit")]
+)
+def test_the_eval_after_a_navigation_runs_in_the_new_document(page, tag, address, method):
+    for step in range(5):
+        page.eval(f"""const element = document.body.appendChild(document.createElement("{tag}"));
+            element.{address} = "/{tag}{step}"; element.{method}()""")
+        assert json.loads(page.eval("[location.pathname, x.id]")) == [f"/{tag}{step}", "x"]
+
+
+def test_an_output_that_leaves_the_workspace_is_brought_back(page):
+    page.eval("history.pushState(null, '', '/here'); location.href = 'about:blank'")
+    assert page.eval("location.pathname") == '"/here"'
+
+
+@pytest.mark.parametrize("source", ["top.location = '/'", "top.document", "top.__tentbox"])
+def test_the_output_cannot_reach_the_playground(page, source):
+    assert page.eval(source).startswith("SecurityError: ")
+
+
+@pytest.mark.parametrize("channel", ["io", "o"])
+def test_dialogs_are_dismissed(page, channel):
+    assert json.loads(page.eval("alert(1); [confirm(2), prompt(3)]", channel)) == [False, None]
+
+
+@pytest.mark.parametrize(
+    ("channel", "leave"),
+    [("o", "location.reload()"), ("io", "location.reload()"), ("io", "location = 'about:blank'")],
+)
+def test_a_reload_cuts_an_eval_short_and_both_pages_come_back(page, channel, leave):
+    result = page.eval(f"{leave}; await new Promise(() => {{}})", channel)
+    assert result == CUT_SHORT + "the page reloaded or navigated away."
+    assert page.eval("document.getElementById('output').localName", "io") == '"main"'
+    assert page.eval("x.textContent") == '"Save"'
+
+
+@pytest.mark.parametrize(("spinning", "other"), [("o", "io"), ("io", "o")])
+def test_a_page_that_spins_is_replaced_while_the_other_answers(page, begin, spinning, other):
+    assert page.eval("1", other) == "1"
+    [spin] = begin(page, "for (;;);", spinning)
+    page.eval("setTimeout(gate.resolve, 100)", spinning)
+    time.sleep(0.5)  # A page cannot tell us that it has begun to spin.
+    assert page.eval("2", other) == "2"
+    assert not spin.done()
+    assert spin.result() == CUT_SHORT + "the page was silent for 10 s and was replaced."
+    assert page.eval("'gate' in window", spinning) == "false"
+
+
+def test_an_output_that_crashes_is_replaced_in_the_same_playground(page):
+    page.eval("window.kept = true", "io")
+    page.eval("history.pushState(null, '', '/before')")
+    hog = "const all = []; for (;;) all.push(new Array(1e7).fill(0.5))"
+    assert page.eval(hog).startswith(CUT_SHORT)
+    assert page.eval("location.pathname") == '"/before"'
+    assert page.eval("kept", "io") == "true"
+    eventually(lambda: "The output was lost" in page.log)
