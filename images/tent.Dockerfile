@@ -7,7 +7,8 @@ WORKDIR /opt/tent
 COPY box/tent/package.json box/tent/package-lock.json ./
 RUN npm ci --omit=dev --ignore-scripts && npm cache clean --force
 
-COPY box/tent/ ./
+COPY box/tent/tsconfig.json ./
+COPY box/tent/src/ src/
 RUN npm run build \
  && chmod +x dist/tent.js \
  && ln -s /opt/tent/dist/tent.js /usr/local/bin/tent

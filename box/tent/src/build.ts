@@ -1,0 +1,92 @@
+/** One worker's builds, from the project's files to a report. */
+import fs from 'node:fs'
+import path from 'node:path'
+import { BundleWriter } from './bundle/writer.ts'
+import type { Mode, Task } from './command.ts'
+import { explainConfigurationError } from './findings/explain.ts'
+import { type Finding, hasError } from './findings/finding.ts'
+import { makeReport, type Report } from './findings/report.ts'
+import { DevPages } from './pages/dev.ts'
+import { ReleasePages } from './pages/release.ts'
+import type { Site } from './pages/site.ts'
+import { configurationFiles } from './project/configuration.ts'
+import { type Layout, readLayout, whatIsMissing } from './project/layout.ts'
+import { Mirror } from './project/mirror.ts'
+import { IMAGE_FOLDER, linkPackages } from './project/packages.ts'
+import { compileServer } from './server/compile.ts'
+import { checkTypes } from './typecheck.ts'
+
+export class Build {
+  /** False once this process holds something that could make its next build differ from a cold one. */
+  reusable = true
+  readonly #mirror: Mirror
+  readonly #writer: BundleWriter
+  readonly #devPages: DevPages
+  #loadedConfiguration: string | undefined
+
+  constructor(
+    project: string,
+    private readonly folder: string,
+  ) {
+    fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+    this.#mirror = new Mirror(project, path.join(folder, 'src'))
+    this.#writer = new BundleWriter(path.join(folder, 'contents'))
+    this.#devPages = new DevPages(this.#mirror)
+    linkPackages(this.#mirror.root)
+    // Tools look upwards for these two, and must find nothing that is not the project's.
+    for (const name of ['package.json', 'tsconfig.json'])
+      fs.writeFileSync(path.join(folder, name), '{}')
+    process.chdir(this.#mirror.root)
+  }
+
+  async run(task: Task): Promise<Report | 'stale'> {
+    const mirror = this.#mirror
+    this.#devPages.notice(mirror.update())
+    const configuration = this.#describeConfiguration(task.mode)
+    if ((this.#loadedConfiguration ?? configuration) !== configuration) return 'stale'
+
+    const layout = readLayout(mirror)
+    const findings = [...mirror.findings, ...layout.findings]
+    if (hasError(findings)) return this.#report(null, findings)
+
+    this.#loadedConfiguration = configuration
+    const site = await this.#buildPages(task.mode, layout, findings)
+    const server = layout.server ? compileServer(mirror, layout.server, task.mode) : null
+    findings.push(...(server?.findings ?? []))
+    if (site && !hasError(findings)) findings.push(...whatIsMissing(layout, [...site.files.keys()]))
+    if (task.verb === 'check') findings.push(...(await checkTypes(mirror, layout)))
+    if (task.verb === 'check' || !site || hasError(findings)) return this.#report(null, findings)
+
+    const version = this.#writer.write(task.out, { mode: task.mode, browser: site.files, server })
+    return this.#report(version, findings)
+  }
+
+  async #buildPages(mode: Mode, layout: Layout, findings: Finding[]): Promise<Site | undefined> {
+    // It is this, and not Vite's mode, that selects the development React.
+    process.env.NODE_ENV = mode === 'dev' ? 'development' : 'production'
+    if (mode === 'release') this.reusable = false
+    const pages =
+      mode === 'dev'
+        ? this.#devPages
+        : new ReleasePages(this.#mirror, path.join(this.folder, 'release'))
+    try {
+      const site = await pages.build(layout)
+      findings.push(...site.findings)
+      return site
+    } catch (error) {
+      this.reusable = false
+      findings.push(...explainConfigurationError(this.#mirror, error))
+      return undefined
+    }
+  }
+
+  #describeConfiguration(mode: Mode): string {
+    const files = configurationFiles(this.#mirror)
+    return JSON.stringify([mode, files.map((file) => [file, this.#mirror.content(file).hash])])
+  }
+
+  #report(version: string | null, findings: Finding[]): Report {
+    const { root, project } = this.#mirror
+    return makeReport(version, findings, [root, this.folder, project, IMAGE_FOLDER])
+  }
+}

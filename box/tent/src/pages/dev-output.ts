@@ -1,0 +1,127 @@
+/** Makes an answer of Vite's dev server fit a static one, and the same in every box. */
+import path from 'node:path'
+import { init, parse } from 'es-module-lexer'
+import { isCSSRequest, type TransformResult } from 'vite'
+import { type Content, contentOf } from '../bundle/content.ts'
+import { CLIENT_URL, VITE_CLIENT_URL } from './dev-client.ts'
+import { LEFT_TO_BROWSER } from './import-maps.ts'
+import { cssReferences, type Reference } from './references.ts'
+
+await init()
+
+const STRING = String.raw`("(?:[^"\\\n]|\\.)*")`
+/** The forms in which Vite writes a URL into a module. A string of the project's own is not one. */
+const NEW_URL = new RegExp(
+  String.raw`new URL\((?:/\* @vite-ignore \*/ )?${STRING}, '' \+ import\.meta\.url\)`,
+  'g',
+)
+const WORKER_URL = /("\/[^"\n]*[?&]worker_file&type=\w+[^"\n]*")/g
+const ONLY_EXPORT = new RegExp(`^export default ${STRING};?\\s*$`)
+const EMBEDDED_CSS = new RegExp(`(?:const __vite__css =|^export default) ${STRING}`)
+
+type Link = Omit<Reference, 'offset'>
+
+export interface Frozen {
+  content: Content
+  /** With their URLs as Vite wrote them. */
+  references: Link[]
+}
+
+/** Vite hands back the same result until a module changes. */
+const frozen = new WeakMap<TransformResult, Frozen>()
+
+export function freezeStyle(result: TransformResult, _request: string, root: string): Frozen {
+  return once(result, () => {
+    const references = cssReferences(result.code)
+    return { content: contentOf(relocate(result.code, references, root)), references }
+  })
+}
+
+export function freezeModule(result: TransformResult, request: string, root: string): Frozen {
+  return once(result, () => {
+    const { code, imports } = rewriteImports(result.code, root)
+    const assets = assetsOf(result.code, request)
+    const content = contentOf(
+      relocate(code, assets, root) + sourceMapComment(result, request, root),
+    )
+    return { content, references: [...imports, ...assets] }
+  })
+}
+
+/** Where we serve what Vite calls `url`. */
+export function servedUrl(url: string, root: string): string {
+  if (url === VITE_CLIENT_URL) return CLIENT_URL
+  if (url.startsWith(LEFT_TO_BROWSER)) return url.slice(LEFT_TO_BROWSER.length)
+  if (!/^\/(?!\/)/.test(url)) return url
+  return url
+    .replace(`${root}/`, '/')
+    .replace(/\?v=[0-9a-f]{8}$/, '') // A hash of the packages and of the mirror's path.
+    .replace(/^[^?]*/, (urlPath) => urlPath.replaceAll('/.', '/@.')) // No dot-folder is served.
+}
+
+function once(result: TransformResult, freeze: () => Frozen): Frozen {
+  const known = frozen.get(result) ?? freeze()
+  frozen.set(result, known)
+  return known
+}
+
+function rewriteImports(source: string, root: string): { code: string; imports: Link[] } {
+  const imports: Link[] = []
+  let code = ''
+  let copied = 0
+  for (const entry of parse(source)[0].toSorted((a, b) => a.start - b.start)) {
+    const { specifier, type } = entry
+    if (!specifier || (entry.type === 'dynamic' && entry.glob)) continue
+    // Vite tells a stylesheet from its module by a request header, and the engine cannot.
+    const url =
+      isCSSRequest(specifier) && /^\/(?!\/)/.test(specifier) ? asImport(specifier) : specifier
+    const quote = type === 'dynamic' ? 0 : 1
+    code += source.slice(copied, entry.start - quote) + JSON.stringify(servedUrl(url, root))
+    copied = entry.end + quote
+    imports.push({ kind: 'module', url })
+  }
+  return { code: code + source.slice(copied), imports }
+}
+
+function asImport(url: string): string {
+  return url.includes('?') ? url.replace('?', '?import&') : `${url}?import`
+}
+
+function assetsOf(code: string, request: string): Link[] {
+  if (/[?&]raw\b/.test(request)) return []
+  const isUrlImport = /[?&]url\b/.test(request)
+  if (isCSSRequest(request) && !isUrlImport) {
+    return cssReferences(JSON.parse(EMBEDDED_CSS.exec(code)?.[1] ?? '""'))
+  }
+  const literals = [...code.matchAll(NEW_URL), ...code.matchAll(WORKER_URL)].map(
+    (match) => match[1],
+  )
+  if (isUrlImport || !/\.(?:[cm]?[jt]sx?|json)(?:\?|$)/.test(request))
+    literals.push(ONLY_EXPORT.exec(code)?.[1])
+  return literals.flatMap((literal) => {
+    if (!literal) return []
+    const url: string = JSON.parse(literal)
+    if (/[?&]worker_file\b/.test(url) || /\.(?:m?ts|[jt]sx)$/.test(url))
+      return { kind: 'module', url }
+    return { kind: isCSSRequest(url) ? 'style' : 'file', url }
+  })
+}
+
+/** Points asset URLs to where they are served, and takes the mirror's path out of everything. */
+function relocate(code: string, assets: Link[], root: string): string {
+  const urls = new Set(assets.map(({ url }) => url))
+  const moved = [...urls].reduce(
+    (text, url) => text.replaceAll(url, () => servedUrl(url, root)),
+    code,
+  )
+  return moved.replaceAll(`${root}/`, '/')
+}
+
+function sourceMapComment({ map }: TransformResult, request: string, root: string): string {
+  if (!map?.mappings || !('sources' in map) || request.includes('/node_modules/')) return ''
+  const { mappings, names, sourcesContent } = map
+  const sources = map.sources.map((source) => path.basename(source ?? ''))
+  const json = JSON.stringify({ version: 3, sources, sourcesContent, names, mappings })
+  const encoded = Buffer.from(json.replaceAll(`${root}/`, '/')).toString('base64')
+  return `\n//# sourceMappingURL=data:application/json;base64,${encoded}\n`
+}

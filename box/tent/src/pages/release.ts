@@ -1,0 +1,92 @@
+/** A release of the pages: `vite build`. */
+import path from 'node:path'
+import { createBuilder, mergeConfig, type Plugin, type ViteBuilder } from 'vite'
+import { contentOfFile } from '../bundle/content.ts'
+import { explainBuildError } from '../findings/explain.ts'
+import { FindingError, hasError } from '../findings/finding.ts'
+import type { Layout } from '../project/layout.ts'
+import { listFiles, type Mirror } from '../project/mirror.ts'
+import { isPrivate, Site } from './site.ts'
+import { privateFileFinding, sharedConfig } from './vite-config.ts'
+
+export class ReleasePages {
+  #site: Site | undefined
+
+  constructor(
+    private readonly mirror: Mirror,
+    private readonly outDir: string,
+  ) {}
+
+  /** Throws only if the configuration fails. */
+  async build(layout: Layout): Promise<Site> {
+    const builder = await this.#configure()
+    const site = (this.#site = new Site(this.mirror, layout, builder.config, 'release'))
+    const { client } = builder.environments
+    if (client && this.#inputs().length > 0 && !hasError(site.findings)) {
+      try {
+        await builder.build(client)
+        for (const name of listFiles(this.outDir)) {
+          site.add(`/${name}`, contentOfFile(path.join(this.outDir, name)))
+        }
+      } catch (error) {
+        site.findings.push(...explainBuildError(this.mirror, error))
+      }
+    }
+    site.addStaticFiles()
+    return site
+  }
+
+  #configure(): Promise<ViteBuilder> {
+    return createBuilder(
+      mergeConfig(
+        sharedConfig(this.mirror, () => this.#site),
+        {
+          plugins: [this.#plugin()],
+          // The minifier is to forgive what browsers and the --dev build forgive.
+          css: { lightningcss: { errorRecovery: true } },
+          build: {
+            outDir: this.outDir,
+            write: true,
+            watch: null,
+            emptyOutDir: true,
+            copyPublicDir: false,
+            sourcemap: false,
+            reportCompressedSize: false,
+            assetsInlineLimit: (file: string) => this.#guardAsset(file),
+          },
+        },
+      ),
+    )
+  }
+
+  #inputs(): string[] {
+    const pages = this.#site?.pages ?? []
+    return pages.filter(({ built }) => built).map(({ file }) => this.mirror.pathOf(file))
+  }
+
+  /** Vite reads what `new URL()` and `url()` name without asking any plugin to load it. */
+  #guardAsset(id: string | undefined): undefined {
+    const file = this.mirror.fileOf(id)
+    if (file && this.#site && isPrivate(file, this.#site.layout)) {
+      throw new FindingError(privateFileFinding(file))
+    }
+  }
+
+  #plugin(): Plugin {
+    return {
+      name: 'tent:release',
+      options: (options) => {
+        const { input = [] } = options
+        const named = typeof input === 'string' ? [input] : Object.values(input)
+        const scripts = named.filter((name) => !name.endsWith('.html'))
+        return { ...options, input: [...this.#inputs(), ...scripts] }
+      },
+      generateBundle: (_options, output) => {
+        for (const emitted of Object.values(output)) {
+          if (emitted.type !== 'asset') continue
+          for (const source of emitted.originalFileNames) this.#guardAsset(source)
+        }
+      },
+    }
+  }
+}

@@ -1,0 +1,66 @@
+/** What we lay over a project's own Vite configuration, for --dev and release alike. */
+import path from 'node:path'
+import type { InlineConfig, Plugin } from 'vite'
+import { codes } from '../codes.ts'
+import { type Finding, FindingError, startOf } from '../findings/finding.ts'
+import { holdsJsx, jsonSyntax, SCRIPT_FILE, scriptSyntax, styleSyntax } from '../findings/syntax.ts'
+import type { Mirror } from '../project/mirror.ts'
+import { importMaps } from './import-maps.ts'
+import { isPrivate, type Site } from './site.ts'
+
+/** `site` gives the build under way, which does not exist until the configuration is read. */
+export function sharedConfig(mirror: Mirror, site: () => Site | undefined): InlineConfig {
+  return {
+    base: '/', // A workspace has a host to itself.
+    cacheDir: path.join(mirror.root, 'node_modules/vite-cache'), // In URLs, so with no leading dot.
+    logLevel: 'warn',
+    clearScreen: false,
+    css: { preprocessorMaxWorkers: 2 },
+    plugins: [privateFiles(mirror, site), syntaxCheck(mirror), importMaps(site)],
+  }
+}
+
+function privateFiles(mirror: Mirror, site: () => Site | undefined): Plugin {
+  return {
+    name: 'tent:private-files',
+    enforce: 'pre',
+    load(id) {
+      const file = mirror.fileOf(id)
+      const layout = site()?.layout
+      if (file && layout && isPrivate(file, layout))
+        throw new FindingError(privateFileFinding(file))
+    },
+  }
+}
+
+export function privateFileFinding(file: string): Finding {
+  return {
+    code: codes.privateFile,
+    level: 'error',
+    message: `A page uses ${file}, which must not reach a browser.`,
+    fix: 'Move what the page needs to another file. For types, use "import type".',
+    where: startOf(file),
+  }
+}
+
+/** Vite's dev pipeline passes plain JavaScript and CSS on without parsing them. */
+function syntaxCheck(mirror: Mirror): Plugin {
+  return {
+    name: 'tent:syntax',
+    enforce: 'pre',
+    transform(code, id) {
+      const file = mirror.fileOf(id)
+      if (!file || /[?&](?:raw|url|worker|sharedworker)\b/.test(id)) return
+      const { oxc, css } = this.environment.config
+      const jsxMayBeAnywhere = oxc && oxc.include !== undefined
+      let findings: Finding[] = []
+      if (file.endsWith('.json')) findings = jsonSyntax(file, code, 'json')
+      else if (file.endsWith('.css') && css.transformer === 'postcss')
+        findings = styleSyntax(file, code)
+      else if (SCRIPT_FILE.test(file) && !(jsxMayBeAnywhere && holdsJsx(file, code))) {
+        findings = scriptSyntax(file, code)
+      }
+      if (findings[0]) throw new FindingError(findings[0])
+    },
+  }
+}

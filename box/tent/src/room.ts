@@ -1,0 +1,50 @@
+/** A room's program: it runs a project's server, and feeds it connections that it dials itself. */
+import fs from 'node:fs'
+import path from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { parseArgs } from 'node:util'
+import { answerControl, dial } from './link.ts'
+import { loadEnvironment } from './room/environment.ts'
+import { hookModules } from './room/modules.ts'
+import { Servers } from './room/servers.ts'
+import { type Manifest, MANIFEST_FILE } from './server/manifest.ts'
+
+type Request = { op: 'start'; entry: string } | { op: 'ping' } | { op: 'dial' }
+
+const { link, project } = parseArgs({
+  options: { link: { type: 'string' }, project: { type: 'string' } },
+}).values
+if (!link || !project) throw new Error('Pass --link SOCKET --project DIR.')
+
+const servers = new Servers()
+const control = answerControl<Request>(link, (request) => {
+  if (request.op === 'start') return start(fs.realpathSync(project), request.entry)
+  if (request.op === 'dial') servers.accept(dial(link, 'serve'))
+  return null
+})
+
+async function start(root: string, entry: string): Promise<'listening' | 'idle'> {
+  process.chdir(root)
+  const manifest: Manifest = JSON.parse(fs.readFileSync(MANIFEST_FILE, 'utf8'))
+  const entryPath = path.join(root, entry)
+  process.argv.splice(1, Infinity, entryPath)
+  process.setSourceMapsEnabled(true)
+  loadEnvironment(manifest.mode)
+  hookModules(root, manifest)
+
+  import(pathToFileURL(entryPath).href)
+    .then((exported) => servers.adopt(exported.default))
+    .catch((error) => {
+      console.error(error)
+      process.exit(1)
+    })
+
+  // While the link does not keep Node running, a server that has run to its end lets it stop.
+  control.unref()
+  const state = await Promise.race([
+    servers.ready.then(() => 'listening' as const),
+    new Promise<'idle'>((resolve) => process.once('beforeExit', () => resolve('idle'))),
+  ])
+  control.ref()
+  return state
+}

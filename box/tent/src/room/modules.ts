@@ -1,0 +1,39 @@
+/** Has Node load a server's files as the build resolved and compiled them. */
+import fs from 'node:fs'
+import { createRequire, isBuiltin, registerHooks } from 'node:module'
+import path from 'node:path'
+import { pathToFileURL } from 'node:url'
+import type { Manifest } from '../server/manifest.ts'
+
+const imageRequire = createRequire(import.meta.url)
+
+export function hookModules(root: string, manifest: Manifest): void {
+  const urlOf = (file: string) => pathToFileURL(path.join(root, file)).href
+  const modules = new Map(
+    Object.entries(manifest.modules).map(([file, module]) => [urlOf(file), module]),
+  )
+
+  registerHooks({
+    resolve(specifier, context, nextResolve) {
+      const importer = modules.get(context.parentURL ?? '')
+      if (!importer || isBuiltin(specifier)) return nextResolve(specifier, context)
+      const file = Object.hasOwn(importer.imports, specifier) && importer.imports[specifier]
+      if (file) {
+        const importAttributes = file.endsWith('.json') ? { type: 'json' } : undefined
+        return { url: urlOf(file), importAttributes, shortCircuit: true }
+      }
+      try {
+        return nextResolve(specifier, context)
+      } catch (error) {
+        if (!/^[@\w]/.test(specifier)) throw error
+        return { url: pathToFileURL(imageRequire.resolve(specifier)).href, shortCircuit: true }
+      }
+    },
+    load(url, context, nextLoad) {
+      const module = modules.get(url)
+      if (!module) return nextLoad(url, context)
+      const source = module.code ?? fs.readFileSync(new URL(url), 'utf8')
+      return { format: module.format, source, shortCircuit: true }
+    },
+  })
+}

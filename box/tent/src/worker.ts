@@ -1,0 +1,39 @@
+/** The process in which a project's configuration and plugins run. It takes tasks on a pipe. */
+import net from 'node:net'
+import { createInterface } from 'node:readline'
+import { Build } from './build.ts'
+import { codes } from './codes.ts'
+import type { Task } from './command.ts'
+import type { Answer } from './supervision/worker-process.ts'
+
+/** A warm worker grows with each build, so it makes way well before its box is full. */
+const MEMORY_MARK = Math.min(0.6 * (process.constrainedMemory() || Infinity), 1024 ** 3)
+
+const [project, folder] = process.argv.splice(2)
+if (!project || !folder) throw new Error('Pass the project and a folder to work in.')
+
+// Only now, with our own code loaded: an error in a configuration is to name its source line.
+process.setSourceMapsEnabled(true)
+const build = new Build(project, folder)
+
+async function answer(task: Task): Promise<Answer> {
+  try {
+    const report = await build.run(task)
+    if (report === 'stale') return { kind: 'stale' }
+    return {
+      kind: 'done',
+      report,
+      reusable: build.reusable && process.memoryUsage.rss() < MEMORY_MARK,
+    }
+  } catch (error) {
+    console.error(`${codes.commandFailed}: ${error instanceof Error ? error.message : error}`)
+    return { kind: 'failed' }
+  }
+}
+
+const channel = new net.Socket({ fd: 3 })
+for await (const line of createInterface({ input: channel })) {
+  // The first newline ends whatever the project's code may have written to this pipe.
+  channel.write(`\n${JSON.stringify(await answer(JSON.parse(line)))}\n`)
+}
+process.exit(0)
