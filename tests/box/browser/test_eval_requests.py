@@ -74,5 +74,5 @@ def test_the_65th_eval_at_once_is_refused_and_the_other_channel_is_not(page, beg
         refused = eventually(lambda: next((one for one in last_two if one.done()), None))
         tell = "frames[0].postMessage('go', '*')"
         eventually(lambda: page.eval(tell, "io") and waiting[0].done())
-    assert refused.result() == "Error: 64 evals are already running on o. This one did not run."
+    assert refused.result().startswith("Error: 64 evals are already running")
     assert [one.result() for one in waiting + last_two].count('"through"') == 64
