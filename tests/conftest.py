@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from orchestrator.base.home import shipped
 from tests.support.orchestrator import Orchestrator, run_tentbox
+from tests.support.outside import visitors_browser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,3 +54,10 @@ def pytest_runtest_call(item):
         for one in running:
             for made in set(one.workspaces) - earlier[one]:
                 one.workspaces[made].rm()
+
+
+@pytest.fixture
+def page(images):
+    """A tab of a visitor's Chromium."""
+    with visitors_browser(images) as browser:
+        yield browser.new_page(viewport={"width": 1000, "height": 640})

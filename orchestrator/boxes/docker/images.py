@@ -63,7 +63,8 @@ class Images:
         registry = os.environ.get(REGISTRY_VARIABLE, "")
         made_here = f"tentbox/base:{hashlib.sha256(_BOOTSTRAP.read_bytes()).hexdigest()[:16]}"
         no_pull = f"{REGISTRY_VARIABLE} is none"
-        if registry != "none":
+        # A host that once had to make its base is not kept waiting for a registry again.
+        if registry != "none" and not await self.exists(made_here):
             pulled = f"{registry.rstrip('/')}/{recipe.base}".lstrip("/")
             try:
                 if not await self.exists(pulled):

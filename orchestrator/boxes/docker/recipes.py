@@ -30,7 +30,7 @@ class Recipe:
         paths = [top / self.dockerfile]
         for folder, inner, names in os.walk(top / self.folder):
             inner[:] = [n for n in inner if n not in _MADE_ON_THE_HOST and not n.startswith(".")]
-            paths += [Path(folder, name) for name in names if not name.startswith(".")]
+            paths += [Path(folder, name) for name in names]
         return {str(path.relative_to(top)): path.read_bytes() for path in sorted(paths)}
 
     @cached_property

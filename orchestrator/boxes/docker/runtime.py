@@ -68,7 +68,8 @@ class DockerContainer:
         self._listener.socket.close()
         # Docker waits for output that nobody reads.
         await self._daemon.release(self._output)
-        await _remove(self._daemon, self.id)
+        with trio.CancelScope(shield=True):
+            await _remove(self._daemon, self.id)
 
 
 class DockerRuntime:

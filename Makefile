@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Asked once for each recipe that needs Docker, and a failure stops the recipe.
+WITH_DOCKER := DOCKER_HOST=$$(images/docker-host.sh) && export DOCKER_HOST &&
+
+.PHONY: help demo test lint setup docker-host bench lock
+
+help: ## Say what each target does
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: setup ## Run `tentbox dev` on a copy of the React template (PORT=0 picks a free port)
+	@test -d .demo/app || { mkdir -p .demo && cp -r orchestrator/workspaces/templates/react .demo/app; }
+	@$(WITH_DOCKER) exec $(BIN)/tentbox dev .demo/app --home .demo/home $(if $(PORT),--port $(PORT))
+
+test: lint ## Run the linters, the type checkers and pytest (ARGS go to pytest)
+	$(WITH_DOCKER) exec $(BIN)/pytest $(ARGS)
+
+lint: setup ## Run only the linters and the type checkers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(WITH_DOCKER) $(BIN)/python -m tests.support.lint_typescript
+
+setup: .venv/installed ## Make .venv, find or start Docker, and build the images
+	@$(WITH_DOCKER) $(BIN)/tentbox images build >/dev/null
+
+docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HOST
+	@images/docker-host.sh
+
+bench: setup ## Run the benchmarks, each beside its peer
+	$(WITH_DOCKER) $(BIN)/python -m tests.bench.main_job
+
+lock: ## Write the lock files anew (needs uv)
+	uv pip compile -q --no-annotate --no-header --universal --python-version 3.11 --extra dev \
+	  pyproject.toml -o requirements.lock
+	grep -E '^(playwright|esprima-fork)==' requirements.lock \
+	  | uv pip compile -q --no-annotate --no-header - -o box/browser/requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+	  || { echo "Tentbox needs Python 3.11 or later: make PYTHON=python3.11"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
+	@touch $@

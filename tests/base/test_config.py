@@ -1,0 +1,125 @@
+import codecs
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator import Code, TentError
+from orchestrator.base.config_file import load_config
+from orchestrator.base.home import Home
+from orchestrator.base.quantities import GB, MB, parse_duration, parse_size
+
+CLEAN = """\
+sleep_after = "10m"  # café
+
+[door]
+listen = "127.0.0.1:9000"
+product_cookies = ["sid"]
+
+[boxes]
+memory = "512MB"
+cpus = 2
+
+[boxes.room]
+memory = "128 MiB"
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, name="tentbox.toml", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_config(Home(tmp_path), None, options)
+
+    return load
+
+
+def refusal(load, content):
+    with pytest.raises(TentError) as caught:
+        load(content)
+    assert caught.value.code is Code.BAD_INPUT
+    return f"{caught.value.message} {caught.value.fix}"
+
+
+def test_no_file_is_needed(tmp_path):
+    config = load_config(Home(tmp_path / "new"))
+    assert str(config.door.listen) == "127.0.0.1:8400"
+    assert config.boxes.limits("build").memory == GB
+
+
+def test_a_kind_of_box_takes_from_boxes_what_it_does_not_state(load):
+    boxes = load(CLEAN).boxes
+    assert (boxes.limits("room").memory, boxes.limits("room").cpus) == (128 * MB, 2)
+    assert boxes.limits("build").memory == 512 * MB
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+        CLEAN.replace("10m", "10 Minutes").replace("512MB", "0.5 gb").encode(),
+    ],
+    ids=["bom", "crlf", "utf-16", "utf-16-be", "spellings"],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
+    assert load(saved) == load(CLEAN)
+
+
+def test_a_file_named_in_another_case_is_found(load):
+    assert load(CLEAN, name="Tentbox.TOML").door.listen.port == 9000
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ('sleep_afer = "1m"', "sleep_afer is not a setting. Did you mean sleep_after?"),
+        ('memory = "1GB"', "Did you mean boxes.memory?"),
+        ('[boxes.room]\nMemory = "1GB"', "Did you mean boxes.room.memory?"),
+        ("[boxes]\nprivileged = true", "boxes.privileged is not a setting"),
+        ('[boxes]\npids = "many"', "boxes.pids should be a valid integer (it is 'many')"),
+        ("[boxes]\npids = -1", "boxes.pids should be greater than"),
+        ("[boxes]\nmemory = 512", "boxes.memory should be at least"),
+        ('[boxes]\nmemory = "1,5GB"', "boxes.memory should be a size"),
+        ("[boxes]\nmemory = 1GB", "line 2"),
+        ('[door]\nproduct_cookies = "sid"', "door.product_cookies should be a list"),
+        ('[door]\nlisten = "8400"', "door.listen should be an IP address and a port"),
+        ('[door]\naddress = "http://example.com"', "should hold {id} once"),
+        ('[door]\nlive = "http://{id}-live.localhost"', "should keep its addresses apart"),
+        ('[door]\nframed_by = ["https://a.test; script-src *"]', "door.framed_by should be"),
+        (CLEAN.encode("cp1252"), "line 1 is not valid UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 with no byte order mark"),
+        ("a = " + "[" * 100_000, "nested too deeply"),
+        ("#" * (MB + 1), "over 1 MB"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_mistake_is_named_with_its_cause(load, content, told):
+    assert told in refusal(load, content)
+
+
+def test_options_win_over_the_file_key_by_key(load):
+    config = load(CLEAN, framed_by=["https://a.test"], boxes={"pids": 99})
+    assert config.door.framed_by == ("https://a.test",)
+    assert (config.door.listen.port, config.boxes.pids, config.boxes.cpus) == (9000, 99, 2)
+
+
+def test_a_setting_that_nothing_acts_on_is_known_as_such(load):
+    assert load(CLEAN).without_effect() == []
+    assert load('[network]\nallow = ["a.test"]').without_effect() == ["network.allow"]
+
+
+@given(st.integers(0, 99), st.integers(0, 59), st.sampled_from(["", " "]))
+def test_the_parts_of_a_duration_add_up(hours, minutes, gap):
+    assert parse_duration(f"{hours}{gap}h{gap}{minutes}{gap}min") == hours * 3600 + minutes * 60
+
+
+@given(st.text("0123456789. ,-kKmMgGbBishd", max_size=12))
+def test_any_text_is_a_quantity_or_a_plain_refusal(text):
+    for parse in (parse_duration, parse_size):
+        try:
+            assert parse(text) >= 0
+        except ValueError as error:
+            assert str(error).startswith("should be a")  # noqa: PT017

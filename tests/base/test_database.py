@@ -1,0 +1,33 @@
+import contextlib
+import sqlite3
+
+import pytest
+
+from orchestrator import Code, TentError
+from orchestrator.base.database import MIGRATIONS, open_database
+
+
+async def test_a_database_is_versioned_and_keeps_its_rows(tmp_path):
+    async with open_database(tmp_path / "db") as database:
+        await database.run("INSERT INTO workspaces (id, roles, created) VALUES (?, '[]', '')", "a")
+    async with open_database(tmp_path / "db") as database:
+        assert [row["id"] for row in await database.run("SELECT id FROM workspaces")] == ["a"]
+        assert (await database.run("PRAGMA user_version"))[0][0] == len(MIGRATIONS)
+
+
+async def test_a_database_from_a_later_release_is_refused_untouched(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as connection:
+        connection.execute("PRAGMA user_version = 999")
+    before = (tmp_path / "db").read_bytes()
+    with pytest.raises(TentError, match="has format 999"):
+        async with open_database(tmp_path / "db"):
+            pass
+    assert (tmp_path / "db").read_bytes() == before
+
+
+async def test_a_file_that_is_no_database_is_a_clear_error(tmp_path):
+    (tmp_path / "db").write_text("not a database, " * 100)
+    with pytest.raises(TentError) as caught:
+        async with open_database(tmp_path / "db"):
+            pass
+    assert caught.value.code is Code.DISK
