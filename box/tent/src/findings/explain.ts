@@ -4,6 +4,7 @@ import { codes } from '../codes.ts'
 import type { Mirror } from '../project/mirror.ts'
 import { type Finding, type Place, startOf } from './finding.ts'
 import { unresolvedImport } from './imports.ts'
+import { syntaxError } from './syntax.ts'
 
 interface ToolError {
   message?: string
@@ -17,6 +18,7 @@ interface ToolError {
 
 const UNRESOLVED = [
   /failed to resolve import "(?<specifier>.+?)" from "(?<importer>.+?)"/i,
+  /Failed to resolve (?<specifier>[^"\n]+?) from (?<importer>.+\.html)/,
   /Could not resolve ['"](?<specifier>.+?)['"]/,
   /Cannot find (?:package|module) '(?<specifier>.+?)'/,
   /ENOENT: no such file or directory, open '(?<specifier>[^/].*?)'/,
@@ -67,9 +69,11 @@ function explain(
     return [unresolvedImport(mirror, unresolved.specifier, importer)]
   }
   // What follows the cause is a drawing of the code, or a stack.
-  const cause = message.split(/\n\s*(?:╭|at )/)[0]
-  const code = error.code === 'PARSE_ERROR' ? codes.syntax : kind.code
-  return [{ ...kind, code, message: `${kind.message}: ${cause}`, where }]
+  const [cause = ''] = message.split(/\n\s*(?:╭|at )/)
+  if (error.code === 'PARSE_ERROR') return [syntaxError(cause.replace(/^\[\w+\] /, ''), where)]
+  const unreadableCss = /postcss-import: .*?:\d+:\d+: (.*)/.exec(cause)?.[1]
+  if (unreadableCss) return [syntaxError(unreadableCss, where)]
+  return [{ ...kind, message: `${kind.message}: ${cause}`, where }]
 }
 
 function placeOf(

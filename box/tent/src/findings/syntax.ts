@@ -51,7 +51,7 @@ export function jsonSyntax(file: string, text: string, dialect: 'json' | 'jsonc'
   return [syntaxError(`${cause} in JSON`, placeAt(file, text, first.offset), fix)]
 }
 
-function syntaxError(cause: string, where: Place, fix?: string | null): Finding {
+export function syntaxError(cause: string, where?: Place, fix?: string | null): Finding {
   return {
     code: codes.syntax,
     level: 'error',

@@ -18,6 +18,8 @@ const NEW_URL = new RegExp(
 const WORKER_URL = /("\/[^"\n]*[?&]worker_file&type=\w+[^"\n]*")/g
 const ONLY_EXPORT = new RegExp(`^export default ${STRING};?\\s*$`)
 const EMBEDDED_CSS = new RegExp(`(?:const __vite__css =|^export default) ${STRING}`)
+const HOISTED_IMPORTS =
+  /(?: ?(?:const \S+ = [^;\n]*__vite__cjsImport\d|export (?:default|\{) __vite__cjsExport)[^;\n]*;)+/
 
 type Link = Omit<Reference, 'offset'>
 
@@ -39,7 +41,7 @@ export function freezeStyle(result: TransformResult, _request: string, root: str
 
 export function freezeModule(result: TransformResult, request: string, root: string): Frozen {
   return once(result, () => {
-    const { code, imports } = rewriteImports(result.code, root)
+    const { code, imports } = rewriteImports(sortHoistedImports(result.code), root)
     const assets = assetsOf(result.code, request)
     const content = contentOf(
       relocate(code, assets, root) + sourceMapComment(result, request, root),
@@ -63,6 +65,17 @@ function once(result: TransformResult, freeze: () => Frozen): Frozen {
   const known = frozen.get(result) ?? freeze()
   frozen.set(result, known)
   return known
+}
+
+/** Vite declares the names imported from CommonJS in the order in which they happened to resolve. */
+function sortHoistedImports(code: string): string {
+  if (!code.includes('__vite__cjsImport')) return code
+  return code.replace(HOISTED_IMPORTS, (hoisted) =>
+    hoisted
+      .split(/(?<=;)/)
+      .toSorted((a, b) => (a.trim() < b.trim() ? -1 : 1))
+      .join(''),
+  )
 }
 
 function rewriteImports(source: string, root: string): { code: string; imports: Link[] } {

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { createBuilder, mergeConfig, type Plugin, type ViteBuilder } from 'vite'
 import { contentOfFile } from '../bundle/content.ts'
 import { explainBuildError } from '../findings/explain.ts'
-import { FindingError, hasError } from '../findings/finding.ts'
+import { hasError } from '../findings/finding.ts'
 import type { Layout } from '../project/layout.ts'
 import { listFiles, type Mirror } from '../project/mirror.ts'
 import { isPrivate, Site } from './site.ts'
@@ -52,7 +52,6 @@ export class ReleasePages {
             copyPublicDir: false,
             sourcemap: false,
             reportCompressedSize: false,
-            assetsInlineLimit: (file: string) => this.#guardAsset(file),
           },
         },
       ),
@@ -65,16 +64,26 @@ export class ReleasePages {
   }
 
   /** Vite reads what `new URL()` and `url()` name without asking any plugin to load it. */
-  #guardAsset(id: string | undefined): undefined {
+  #guardAsset(id: string): void {
     const file = this.mirror.fileOf(id)
     if (file && this.#site && isPrivate(file, this.#site.layout)) {
-      throw new FindingError(privateFileFinding(file))
+      this.#site.findings.push(privateFileFinding(file))
     }
   }
 
   #plugin(): Plugin {
     return {
       name: 'tent:release',
+      // The one hook that sees an asset which is about to be inlined.
+      config: ({ build }) => {
+        const limit = build?.assetsInlineLimit
+        const assetsInlineLimit = (file: string, content: Buffer) => {
+          this.#guardAsset(file)
+          if (typeof limit === 'function') return limit(file, content)
+          return limit === undefined ? undefined : content.length < limit
+        }
+        return { build: { assetsInlineLimit } }
+      },
       options: (options) => {
         const { input = [] } = options
         const named = typeof input === 'string' ? [input] : Object.values(input)

@@ -33,7 +33,24 @@ export function hookModules(root: string, manifest: Manifest): void {
       const module = modules.get(url)
       if (!module) return nextLoad(url, context)
       const source = module.code ?? fs.readFileSync(new URL(url), 'utf8')
-      return { format: module.format, source, shortCircuit: true }
+      const imported = module.format === 'commonjs' && !new Set(context.conditions).has('require')
+      return {
+        format: module.format,
+        source: imported ? withRealRequire(source) : source,
+        shortCircuit: true,
+      }
     },
   })
+}
+
+/**
+ * Node gives an imported CommonJS file whose source comes from a hook a lesser `require`, which
+ * skips the hooks. The real one is put in on the first line, so that no line's number changes.
+ */
+function withRealRequire(source: string): string {
+  const body = source.replace(/^#!.*/, '')
+  const strict = /^(?:\s|\/\/.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*["']use strict["']/.test(body)
+    ? '"use strict";'
+    : ''
+  return `${strict}require = process.getBuiltinModule("module").createRequire(__filename);${body}`
 }
