@@ -14,7 +14,7 @@ from orchestrator.base.quantities import format_size
 from orchestrator.boxes.lifecycle import Happened, State, after
 from orchestrator.boxes.link import BrokenLinkError, Link, OnVisit
 from orchestrator.boxes.output import Output
-from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput, Runtime
+from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput, Runtime, Stream
 
 START_TIMEOUT = 60.0
 # How long the runtime may take to report an end, and a program to exit once its link has closed.
@@ -154,8 +154,13 @@ class Box:
             nursery.cancel_scope.cancel()
 
     async def _watch(self, container: Container) -> None:
+        async def on_output(stream: Stream, data: bytes) -> None:
+            next_read = self._output.take(stream, data)
+            if self.alive:  # what is left after its end is bounded, and holds its last words
+                await trio.sleep_until(next_read)
+
         try:
-            self.exit = await container.wait(self._output.take)
+            self.exit = await container.wait(on_output)
             self._output.flush()
             self.stop(self._explain(self.exit))
         except TentError as error:

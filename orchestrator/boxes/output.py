@@ -21,7 +21,8 @@ class Output:
         self._stderr = b""
         self._paid_until = trio.current_time()
 
-    async def take(self, stream: Stream, data: bytes) -> None:
+    def take(self, stream: Stream, data: bytes) -> float:
+        """Returns the time at which the box may be read again."""
         if stream == "stderr":
             self._stderr = (self._stderr + data)[-TAIL:]
         lines, newline, rest = (self._unfinished[stream] + data).rpartition(b"\n")
@@ -30,7 +31,7 @@ class Output:
             self._write(lines)
         cost = (len(data) + BYTES_PER_LINE * data.count(b"\n")) / BYTES_PER_SECOND
         self._paid_until = max(self._paid_until, trio.current_time() - 1) + cost
-        await trio.sleep_until(self._paid_until)
+        return self._paid_until
 
     def flush(self) -> None:
         for rest in filter(None, self._unfinished.values()):

@@ -16,7 +16,9 @@ from orchestrator.cli.terminal import Invocation, Terminal
 app = typer.Typer(
     name="tentbox",
     help="Build, serve and question web projects that nobody trusts, each in its own boxes.",
+    epilog="--home and --json may also follow a command.",
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(local.app)

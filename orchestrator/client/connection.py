@@ -14,6 +14,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import existing_folder
 from orchestrator.base.home import Home, socket_address
 from orchestrator.base.names import check_id
+from orchestrator.client.transport import UnixTransport
 
 UPLOAD_CHUNK = 1 << 18
 
@@ -116,8 +117,7 @@ def connect(home: Home) -> Iterator[Connection]:
             raise TentError(Code.FORBIDDEN, message, "Run this as that user.") from None
         except OSError:
             raise absent from None
-        # No TLS here, and loading its certificates would double the time of a command.
-        transport = httpx.HTTPTransport(uds=address, verify=False)
+        transport = UnixTransport(address)
         http = httpx.Client(
             transport=transport, base_url="http://tentbox/v1", timeout=None, trust_env=False
         )

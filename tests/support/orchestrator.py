@@ -83,9 +83,9 @@ class Ran:
         return json.loads(self.stdout)
 
 
-def run_tentbox(*arguments, program=TENTBOX, **options):
+def run_tentbox(*arguments, program=TENTBOX, check=False, **options):
     done = subprocess.run(
-        [program, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+        [program, *map(str, arguments)], capture_output=True, text=True, check=check, **options
     )
     return Ran(done.returncode, done.stdout, done.stderr)
 

@@ -1,0 +1,81 @@
+import io
+import tarfile
+
+import pytest
+
+from tests.support.orchestrator import tar_of, write_files
+
+
+def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbox):
+    assert (tentbox.home / "tentbox.sock").stat().st_mode & 0o777 == 0o600
+    assert tentbox.visit(f"http://127.0.0.1:{tentbox.port}/v1/workspaces").status_code == 404
+
+
+def test_openapi_names_each_operation_as_the_library_does(tentbox):
+    from orchestrator import Workspaces
+
+    paths = tentbox.api("GET", "/openapi.json").json()["paths"]
+    routes = {route["operationId"] for methods in paths.values() for route in methods.values()}
+    operations = {name for name in vars(Workspaces) if not name.startswith("_")}
+    assert routes ^ operations == {"dev", "create_from_archive"}
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status", "code"),
+    [
+        ("GET", "/nothing", None, 404, "T0001"),
+        ("GET", "/workspaces/nobody", None, 404, "T0001"),
+        ("POST", "/workspaces", {"id": "a--b"}, 400, "T0002"),
+        ("POST", "/workspaces", {"id": "a\n"}, 400, "T0002"),
+        ("POST", "/workspaces", {"id": "a", "from_dir": "/srv"}, 400, "T0002"),
+        ("POST", "/workspaces", {"id": "a", "template": ".."}, 404, "T0001"),
+        ("POST", "/workspaces", {"id": "a", "roles": ["staff"]}, 400, "T0002"),
+        ("POST", "/workspaces", {"id": "a", "owner": "line\nbreak"}, 400, "T0002"),
+        ("POST", "/workspaces", {"id": "a" * 9_000_000}, 413, "T0003"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_input_gets_a_code_a_cause_and_a_fix(tentbox, method, path, body, status, code):
+    answer = tentbox.api(method, path, json=body)
+    error = answer.json()["error"]
+    assert (answer.status_code, error["code"]) == (status, code)
+    assert error["message"]
+    assert error["fix"]
+
+
+@pytest.mark.parametrize(
+    "archive",
+    [
+        tar_of({"index.html": "", "../escaped": ""}),
+        tar_of({"a": "", "a/b": ""}),
+        tar_of({"index.html": "x" * 5000})[:2000],
+        b"PK\x03\x04 a zip file",
+    ],
+    ids=["climbs out", "file as folder", "cut", "no tar"],
+)
+def test_a_bad_archive_leaves_nothing(tentbox, archive):
+    answer = tentbox.api("PUT", "/workspaces/from-tar", content=archive).json()
+    assert answer["error"]["code"] == "T0002"
+    assert not (tentbox.home / "from-tar").exists()
+    assert tentbox.api("GET", "/workspaces/from-tar").status_code == 404
+
+
+def test_nothing_is_written_through_a_link_in_an_archive(tentbox, tmp_path):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        link = tarfile.TarInfo("out")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+        archive.addfile(link)
+        archive.addfile(tarfile.TarInfo("out/index.html"))
+    tentbox.api("PUT", "/workspaces/linked", content=buffer.getvalue())
+    assert (tentbox.workspace("linked").project / "out/index.html").exists()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_id_that_is_taken_or_in_the_way_of_other_files_is_refused(tentbox):
+    app = tentbox.create({"index.html": "mine"})
+    write_files(tentbox.home, {"notes/todo.txt": "mine"})
+    for taken in (app.id, "notes"):
+        assert tentbox.api("POST", "/workspaces", json={"id": taken}).status_code == 409
+    assert (app.project / "index.html").read_text() == "mine"
+    assert (tentbox.home / "notes/todo.txt").read_text() == "mine"

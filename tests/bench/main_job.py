@@ -1,0 +1,123 @@
+"""The waits of the main job, each measured by turns with its peer. `make bench` runs it."""
+
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from tests.support.orchestrator import Orchestrator, eventually, run_tentbox
+from tests.support.outside import LABEL, visitors_browser
+
+LOCKED_DOWN = ("--rm", "--label", LABEL, "--network", "none", "--read-only", "--cap-drop", "ALL")
+# Times only Vite, on the CPU that a build box has.
+VITE_BUILD = """
+cp -r /project /tmp/app && cd /tmp/app && mkdir node_modules
+ln -s /opt/tent/node_modules/* node_modules/
+began=$(date +%s%N)
+node node_modules/vite/bin/vite.js build >&2
+echo $(($(date +%s%N) - began))
+"""
+
+
+def timed(act):
+    def measure():
+        began = time.perf_counter()
+        act()
+        return time.perf_counter() - began
+
+    return measure
+
+
+def compare(what, ours, peer_name, peer, rounds):
+    """Each of `ours` and `peer` returns the seconds that it took. The first round is not kept."""
+    pairs = [(ours(), peer()) for _ in range(rounds + 1)][1:]
+    medians, cells = [], []
+    for seconds in zip(*pairs, strict=True):
+        medians.append(statistics.median(seconds))
+        slow = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
+        cells.append(f"{medians[-1] * 1000:,.1f} / {slow * 1000:,.1f}")
+    print(f"| {what} | {cells[0]} | {peer_name} | {cells[1]} | {medians[0] / medians[1]:.2f} |")
+
+
+def quietly(*command):
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def bench_create(tentbox, images):
+    def create():
+        began = time.perf_counter()
+        app = tentbox.create(template="react")
+        app.get().raise_for_status()
+        took = time.perf_counter() - began
+        app.rm()
+        return took
+
+    run = timed(lambda: quietly("docker", "run", *LOCKED_DOWN, images["tent"], "true"))
+    compare("Create from `react`, to its first page", create, "`docker run` of `true`", run, 10)
+
+
+def bench_saves(app, images, door):
+    source, numbers = (app.project / "src/App.tsx").read_text(), itertools.count()
+
+    def save():
+        mark = f"edit {next(numbers)}."
+        app.save({"src/App.tsx": f"{source}\ndocument.title = '{mark}'"})
+        return mark
+
+    def until_served():
+        mark = save()
+        eventually(lambda: mark in door.get("/src/App.tsx").text, pause=0.002)
+
+    def until_seen():
+        mark = save()
+        assert json.loads(app.eval_file("document.title")) == mark
+
+    def vite_build():
+        mounts = ("--tmpfs", "/tmp", "--volume", f"{app.project}:/project:ro", "--cpus", "1")
+        command = ("docker", "run", *LOCKED_DOWN, *mounts, images["tent"], "sh", "-ec", VITE_BUILD)
+        return int(quietly(*command)) / 1e9
+
+    compare("Save, to the new version served", timed(until_served), "`vite build`", vite_build, 15)
+    compare("Save, to an eval that sees it", timed(until_seen), "`vite build`", vite_build, 15)
+
+
+def bench_eval(app, images):
+    with visitors_browser(images) as browser:
+        page = browser.new_page()
+        page.goto(app.url)
+        through_files = timed(lambda: app.eval_file("6 * 7"))
+        evaluate = timed(lambda: page.evaluate("6 * 7"))
+        compare("An eval through the files", through_files, "`page.evaluate`", evaluate, 300)
+
+
+def bench_command(app):
+    info = timed(lambda: app.orchestrator.run("info", app.id, check=True))
+    bare = timed(lambda: quietly(sys.executable, "-c", "import httpx"))
+    compare("`tentbox info`", info, "`import httpx`", bare, 15)
+
+
+def main():
+    images = run_tentbox("images", "build", "--json").json["value"]
+    print(f"Median / 95th percentile in ms, on {os.cpu_count()} cores.\n")
+    print("| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as top, Orchestrator(Path(top, "home")) as tentbox:
+        bench_create(tentbox, images)
+        app = tentbox.create(template="react")
+        app.share()
+        app.eval_file("'The browser box is up.'")
+        host = {"host": f"{app.id}.localhost"}
+        with httpx.Client(base_url=f"http://127.0.0.1:{tentbox.port}", headers=host) as door:
+            bench_saves(app, images, door)
+        bench_eval(app, images)
+        bench_command(app)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""An installed copy does the whole job, with no checkout and no Node."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.orchestrator import run_tentbox
+
+TOP = Path(__file__).parents[2]
+
+
+def run(*command, **options):
+    subprocess.run(command, check=True, capture_output=True, **options)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The working tree, committed, as a clone of it would be."""
+    git = ("git", f"--git-dir={tmp_path}/repository", f"--work-tree={TOP}")
+    run("git", "init", "--bare", tmp_path / "repository")
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=Tests", "-c", "user.email=tests@localhost", "commit", "-m", "All")
+    return f"git+file://{tmp_path}/repository"
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", TOP)
+    (built,) = (tmp_path / "dist").glob("*.whl")
+    with zipfile.ZipFile(built) as archive:
+        names = archive.namelist()
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"orchestrator", "tentbox"}
+    assert not [name for name in names if "node_modules" in name]
+    return built
+
+
+@pytest.mark.parametrize("source", ["wheel", "repository"])
+def test_dev_works_from_an_installed_copy(request, images, start_tentbox, tmp_path, source):
+    programs = tmp_path / "venv/bin"
+    run(sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    run(
+        *(sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-compile"),
+        *("--constraint", TOP / "requirements.lock", request.getfixturevalue(source)),
+    )
+    program = str(programs / "tentbox")
+    built = run_tentbox("images", "build", "--json", program=program, cwd=tmp_path)
+    assert built.json["value"] == images
+
+    (template,) = programs.parent.glob("lib/*/site-packages/orchestrator/**/templates/react")
+    folder = template.rename(tmp_path / "my-app")
+    tentbox = start_tentbox(command=("dev", folder), program=program, env={"PATH": str(programs)})
+    app = tentbox.workspace("my-app")
+    assert app.get().status_code == 200
+    app.save({"src/App.tsx": (folder / "src/App.tsx").read_text() + "\ndocument.title = 'Saved'"})
+    assert app.eval_file("document.title") == '"Saved"'
+    assert tentbox.create(template="server").get("/api/count").json() == {"count": 0}

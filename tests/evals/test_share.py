@@ -1,0 +1,163 @@
+"""The file protocol, with a real share and a real browser box."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from orchestrator.evals.evaluator import MAX_REQUEST
+from tests.support.orchestrator import eventually, write_files
+
+PAGE = {"index.html": "<title>First</title>"}
+# What a client needs: rename in, wait, wait, read.
+SHELL_CLIENT = """
+for n in $(seq 200); do
+  echo "[$n, window.runs = (window.runs ?? 0) + 1].join()" > $1.eval.js.tmp
+  mv $1.eval.js.tmp $1.eval.js
+  while [ -e $1.eval.js ]; do sleep 0.001; done
+  until [ -e $1.eval.json ] && [ ! -e $1.eval.json.crswap ]; do sleep 0.001; done
+  cat $1.eval.json; echo
+done
+"""
+
+
+@pytest.fixture(scope="module")
+def app(tentbox):
+    workspace = tentbox.create(PAGE)
+    workspace.share()
+    yield workspace
+    workspace.rm()
+
+
+def wait_until_taken(app, channel="o"):
+    eventually(lambda: not (app.project / f"{channel}.eval.js").exists())
+
+
+def test_a_shell_gets_each_result_once_on_both_channels_at_a_time(app):
+    clients = [
+        subprocess.Popen(
+            ["sh", "-c", SHELL_CLIENT, "-", c], cwd=app.project, stdout=subprocess.PIPE
+        )
+        for c in ("o", "io")
+    ]
+    for client in clients:
+        assert client.communicate()[0].decode().split() == [f'"{n},{n}"' for n in range(1, 201)]
+
+
+def test_evals_start_no_build_and_their_files_are_not_served(app):
+    app.eval_file("1")
+    before = app.log
+    app.save({"📜.json": "[]", "o.eval.json.tmp": "", ".tentbox/note": ""})
+    app.eval_file("2")
+    assert app.log == before
+    assert app.build()["ok"]
+    for path in ("/o.eval.json", "/📜.json", "/.tentbox/note"):
+        assert app.get(path).status_code == 404
+
+
+def test_an_eval_right_after_an_edit_sees_it_also_in_a_new_folder(app):
+    for n in range(15):
+        app.save({f"new{n}/deep/data.txt": f"file {n}"})
+        assert app.eval_file(f"(await fetch('/new{n}/deep/data.txt')).text()") == f'"file {n}"'
+        app.save({f"new{n}/deep/data.txt": f"edit {n}"})
+        assert app.eval(f"(await fetch('/new{n}/deep/data.txt')).text()") == f'"edit {n}"'
+
+
+def test_a_request_written_in_two_parts_runs_whole_and_once(app):
+    with (app.project / "o.eval.js").open("w") as request:
+        print("window.parts = (window.parts ?? 0) + 1", file=request, flush=True)
+        app.save({"folder/makes-the-share-look-again.txt": ""})
+        assert app.eval("'parts' in window") == "false"
+        print("window.parts * 10", file=request)
+    assert app.result() == "10"
+
+
+def test_evals_overlap_and_the_last_to_end_owns_the_result(app):
+    app.request("await new Promise((resolve) => { window.go = resolve }); 'slow'")
+    wait_until_taken(app)
+    assert app.eval_file("'quick'") == '"quick"'
+    app.eval("window.go()")
+    eventually(lambda: app.result() == '"slow"')
+
+
+@pytest.mark.parametrize(
+    ("request_file", "starts"),
+    [
+        ("const a = 'é🙂';\r\na\r\n".encode("utf-8-sig"), '"é🙂"'),
+        ("const a = 'é🙂';\r\na\r\n".encode("utf-16"), '"é🙂"'),
+        ("1;\n'é'".encode("cp1252"), "Error: o.eval.js was not run: line 2 is not valid UTF-8"),
+        (b"", "undefined"),
+        (b" " * MAX_REQUEST + b"1", "Error: o.eval.js is over 1 MB"),
+    ],
+    ids=["bom", "utf-16", "cp1252", "empty", "too large"],
+)
+def test_a_request_as_people_save_it_runs_or_says_why_not(app, request_file, starts):
+    assert app.eval_file(request_file).startswith(starts)
+
+
+def test_a_request_in_another_case_is_pointed_out(app):
+    app.save({"O.Eval.js": "1"})
+    eventually(lambda: "O.Eval.js is not run: the name must be o.eval.js" in app.log)
+
+
+def test_links_are_followed_neither_for_a_request_nor_for_a_result(app, tmp_path):
+    outside = write_files(tmp_path / "outside", {"file": "'from the host'"})
+    result = app.project / "o.eval.json"
+    result.unlink(missing_ok=True)
+    shutil.rmtree(app.project / ".tentbox")
+    (app.project / ".tentbox").symlink_to(outside)
+    for name in ("o.eval.js", "o.eval.json", "o.eval.json.crswap"):
+        (app.project / name).symlink_to(outside / "file")
+    eventually(lambda: not result.is_symlink())
+    assert result.read_text().startswith("Error: o.eval.js cannot be read: it is a link")
+    assert app.eval_file("'plain'") == '"plain"'
+    assert os.listdir(outside) == ["file"]
+    assert (outside / "file").read_text() == "'from the host'"
+
+
+def test_after_unsharing_no_run_writes_and_a_request_waits_for_the_next_share(tentbox):
+    app = tentbox.create(PAGE)
+    app.share()
+    app.request("await new Promise((resolve) => { window.go = resolve }); 'old share'")
+    eventually(lambda: app.eval("'go' in window") == "true")
+    app.unshare()
+    app.request("'waited'")
+    assert app.eval("window.go(); await new Promise(requestAnimationFrame); 1") == "1"
+    assert sorted(path.name for path in app.project.glob("o.eval.*")) == ["o.eval.js"]
+    app.share()
+    assert app.result() == '"waited"'
+
+
+def test_a_share_outlives_its_folder_being_made_anew(tentbox):
+    app = tentbox.create(PAGE)
+    app.share()
+    shutil.rmtree(app.project)
+    eventually(lambda: "T0022" in app.log)
+    app.save({"index.html": "<title>Again</title>"})
+    assert app.eval_file("document.title") == '"Again"'
+
+
+def test_a_killed_browser_box_fails_the_eval_it_held_and_the_next_one_works(app):
+    app.request("window.held = true; await new Promise(() => {})")
+    eventually(lambda: app.eval("'held' in window") == "true")
+    subprocess.run(["docker", "kill", app.boxes("browser")[0]["id"]], check=True)
+    assert app.result().startswith("Error: The eval was cut short. The browser box ended")
+    assert app.eval_file("document.title") == '"First"'
+
+
+def test_edits_during_a_build_lead_to_exactly_one_more(tentbox):
+    slow = """export default { plugins: [{
+      name: 'slow', transformIndexHtml: () => new Promise((resolve) => setTimeout(resolve, 2000)),
+    }] }"""
+    app = tentbox.create({"index.html": "<!doctype html>", "vite.config.mjs": slow})
+    app.share()
+    app.save({"index.html": "<!doctype html><title>Begun</title>"})
+    handed_to_boxes = "_boxes/*/in/index.html"
+    eventually(lambda: any("Begun" in p.read_text() for p in tentbox.home.glob(handed_to_boxes)))
+    for n in range(10):
+        app.save({"index.html": f"<!doctype html><title>{n}</title>"})
+        time.sleep(0.01)
+    assert app.eval_file("document.title") == '"9"'
+    assert app.log.count("The build made") == 3

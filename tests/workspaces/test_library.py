@@ -1,0 +1,105 @@
+import os
+
+import httpx
+import pytest
+import trio
+
+import orchestrator
+from orchestrator import Caller, Code, TentError
+from tests.support.orchestrator import containers_of, write_files
+
+WHO = "export default { fetch: (request) => Response.json(request.headers.get('tent-caller')) }"
+
+
+async def visit(workspaces, host, **headers):
+    async with httpx.AsyncClient(verify=False, trust_env=False, timeout=60) as client:
+        listening = (await workspaces.status()).listening
+        return await client.get(listening, headers={"host": host, **headers})
+
+
+async def refusal(operation):
+    with pytest.raises(TentError) as caught:
+        await operation
+    return caught.value.code
+
+
+def identify(request):
+    user = (request.header("cookie") or "").removeprefix("tent_user=")
+    return Caller(user) if user else None
+
+
+async def test_a_product_runs_the_main_job_in_its_own_process(images, tmp_path):
+    umask = os.umask(0o077)
+    try:
+        async with orchestrator.open_workspaces(tmp_path, port=0, sleep_after="10m") as workspaces:
+            shop = await workspaces.create("shop", template="server", owner=Caller("u1"))
+            assert (shop.owner, shop.findings) == ("u1", ())
+            assert await workspaces.eval("shop", "location.origin") == f'"{shop.url}"'
+            assert await refusal(workspaces.eval("shop", "throw 1")) is Code.EVAL_FAILED
+            assert await workspaces.eval("shop", "(await fetch('/api/count')).ok") == "true"
+    finally:
+        os.umask(umask)
+    assert containers_of(tmp_path) == []
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+async def test_the_callers_own_exception_comes_out_as_it_is(images, tmp_path):
+    with pytest.raises(KeyError):
+        async with orchestrator.open_workspaces(tmp_path, port=0):
+            raise KeyError
+
+
+async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_path):
+    async def may(caller, workspace):
+        return "staff" in caller.roles and workspace == "shop"
+
+    async with orchestrator.open_workspaces(tmp_path, port=0, may=may) as workspaces:
+        await workspaces.create("shop", owner=Caller("u1"))
+        stranger = Caller("u2")
+        for name in ("info", "url", "rm", "build", "check", "logs", "share", "unshare", "box_ls"):
+            operation = getattr(workspaces, name)("shop", caller=stranger)
+            assert await refusal(operation) is Code.FORBIDDEN
+        assert await refusal(workspaces.eval("shop", "1", caller=stranger)) is Code.FORBIDDEN
+        running = workspaces.box_exec("shop", ["true"], None, caller=stranger)
+        assert await refusal(running) is Code.FORBIDDEN
+        assert (
+            await workspaces.ls(caller=stranger) == await workspaces.box_ls(caller=stranger) == []
+        )
+        for caller in (Caller("u1"), Caller("u2", ["staff"])):
+            assert (await workspaces.info("shop", caller=caller)).id == "shop"
+
+
+async def test_behind_a_front_proxy_a_preview_is_private_and_knows_its_caller(images, tmp_path):
+    project = write_files(tmp_path / "project", {"server.js": WHO})
+    options = {"identify": identify, "front_proxies": ["127.0.0.1"], "port": 0}
+    options["address"] = "https://{id}.apps.test"
+    async with orchestrator.open_workspaces(tmp_path / "home", **options) as workspaces:
+        shop = await workspaces.create("shop", from_dir=project, owner=Caller("u1"))
+        assert shop.url == "https://shop.apps.test"
+        for host in ("shop.apps.test", "play.shop.localhost"):
+            assert (await visit(workspaces, host)).status_code == 403
+            assert (await visit(workspaces, host, cookie="tent_user=u2")).status_code == 403
+        assert (await visit(workspaces, "shop.apps.test", cookie="tent_user=u1")).json() == "u1"
+        assert await workspaces.eval("shop", "(await fetch('/')).json()") == "null"
+
+
+async def test_with_no_runtime_a_workspace_is_refused(tmp_path):
+    async with orchestrator.open_workspaces(tmp_path, port=0, boxes={"runtime": "none"}) as opened:
+        assert await refusal(opened.create("shop", template="static")) is Code.REFUSED_BY_POLICY
+        assert await opened.ls() == []
+
+
+async def test_rm_ends_a_build_that_is_stuck_and_tells_whoever_waits(images, tmp_path):
+    stuck = write_files(tmp_path / "stuck", {"index.html": "", "vite.config.mjs": "for (;;) {}"})
+
+    async def create():
+        assert await refusal(workspaces.create("stuck", from_dir=stuck)) is Code.NOT_FOUND
+
+    async with orchestrator.open_workspaces(tmp_path / "home", port=0) as workspaces:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(create)
+            while not await workspaces.box_ls():  # noqa: ASYNC110
+                await trio.sleep(0.05)
+            await workspaces.rm("stuck")
+        assert containers_of(tmp_path / "home") == []
+        assert (await workspaces.create("stuck", template="static")).version

@@ -1,0 +1,63 @@
+import shutil
+import subprocess
+
+from tests.support.orchestrator import containers_of, eventually, write_files
+
+
+def test_after_kill_9_all_is_whole_no_box_leaks_and_no_client_waits(start_tentbox):
+    tentbox = start_tentbox()
+    app = tentbox.create(template="server")
+    app.share()
+    app.request("window.held = await fetch('/api/count'); await new Promise(() => {})")
+    eventually(lambda: app.eval("'held' in window") == "true")
+    version, old_boxes = app.version, {box["id"] for box in app.boxes()}
+    assert len(old_boxes) == 3
+
+    tentbox.kill()
+    app.save({"o.eval.json.crswap": "half", "io.eval.js": "'waited'"})
+    assert tentbox.run("ls", "--json").json["error"]["code"] == "T0006"
+    tentbox.start()
+
+    assert app.result().startswith("Error: The eval was cut short, because the orchestrator")
+    assert app.result("io") == '"waited"'
+    assert (app.version, app.get("/api/count").json()) == (version, {"count": 0})
+    assert app.boxes("build") == []
+    eventually(lambda: old_boxes.isdisjoint(row["Id"] for row in containers_of(tentbox.home)))
+
+
+def test_a_container_that_is_not_ours_survives_a_start(start_tentbox, images, tmp_path):
+    label = f"tentbox.home={tmp_path}/home-of-another"
+    create = ["docker", "create", "--network", "none", "--label", label, images["tent"], "true"]
+    stranger = subprocess.check_output(create, text=True).strip()
+    try:
+        write_files(tmp_path / "home", {"_boxes/stray/in/file": ""})
+        start_tentbox()
+        eventually(lambda: not (tmp_path / "home/_boxes/stray").exists())
+    finally:
+        subprocess.run(["docker", "rm", stranger], check=True, capture_output=True)
+
+
+def test_without_docker_files_are_served_and_builds_say_why_not(start_tentbox, tmp_path):
+    tentbox = start_tentbox()
+    tentbox.create({"index.html": "<h1>Still here</h1>"}, id="site")
+    tentbox.stop()
+    no_docker = start_tentbox(env={"DOCKER_HOST": f"unix://{tmp_path}/nobody.sock"})
+    site = no_docker.workspace("site")
+    assert site.build()["error"]["code"] == "T0014"
+    assert "Still here" in site.get().text
+
+
+def test_lost_bundles_are_built_again(start_tentbox):
+    tentbox = start_tentbox()
+    app = tentbox.create({"index.html": "<title>Back</title>"})
+    tentbox.stop()
+    shutil.rmtree(tentbox.home / app.id / "bundles")
+    tentbox.start()
+    assert (app.version, app.findings[0]["code"]) == (None, "T0022")
+    assert app.eval("document.title") == '"Back"'
+
+
+def test_a_second_orchestrator_on_one_home_is_refused(tentbox):
+    second = tentbox.run("serve", "--port", "0", "--json")
+    assert (second.exit, second.json["error"]["code"]) == (1, "T0007")
+    assert tentbox.run("ls").exit == 0
