@@ -42,18 +42,24 @@ def pytest_runtest_call(item):
     """Shows the logs when a test fails, and removes the workspaces that its body made."""
     running = [value for value in item.funcargs.values() if isinstance(value, Orchestrator)]
     earlier = {one: set(one.workspaces) for one in running}
+
+    def remove_what_it_made():
+        for one in running:
+            for made in set(one.workspaces) - earlier[one]:
+                one.workspaces[made].rm()
+
+    # Not on Ctrl-C, which the orchestrators have had too.
     try:
-        return (yield)
-    except BaseException:
+        outcome = yield
+    except (Exception, pytest.fail.Exception):
         for one in running:
             print(one.output[-4000:])
             for workspace in one.workspaces.values():
                 print(f"--- the log of {workspace.id}\n{workspace.log[-4000:]}")
+        remove_what_it_made()
         raise
-    finally:
-        for one in running:
-            for made in set(one.workspaces) - earlier[one]:
-                one.workspaces[made].rm()
+    remove_what_it_made()
+    return outcome
 
 
 @pytest.fixture

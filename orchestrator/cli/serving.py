@@ -1,5 +1,6 @@
 """`serve` and `dev`: an orchestrator that runs until it is told to stop."""
 
+import contextlib
 import logging
 import resource
 import shlex
@@ -17,7 +18,10 @@ from orchestrator.base.tasks import open_nursery
 from orchestrator.cli.terminal import BOLD, DIM, YELLOW, Invocation, log_line, say
 from orchestrator.library import Info, Workspaces, open_workspaces
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+# A closed terminal stops it too, unless it was started with nohup.
+if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+    _STOP_SIGNALS.append(signal.SIGHUP)
 
 
 def run_serve(invocation: Invocation, config: Path | None, port: int | None) -> None:
@@ -31,7 +35,8 @@ def run_dev(
     invocation: Invocation, config: Path | None, port: int | None, folder: Path, id: str | None
 ) -> None:
     def on_log(line: LogLine) -> None:
-        say(log_line(line.time, line.source, line.text), to=sys.stderr)
+        with contextlib.suppress(OSError):  # a build does not fail for want of a reader
+            say(log_line(line.time, line.source, line.text), to=sys.stderr)
 
     async def begin(workspaces: Workspaces) -> None:
         info = await workspaces.dev(folder, id=id, on_log=on_log)
@@ -98,7 +103,8 @@ def _run(
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = YELLOW if record.levelno >= logging.WARNING else DIM
-        say(log_line(record.created, "tentbox", self.format(record)), style, to=sys.stderr)
+        with contextlib.suppress(OSError):
+            say(log_line(record.created, "tentbox", self.format(record)), style, to=sys.stderr)
 
 
 def _show_orchestrators_log() -> None:
