@@ -6,23 +6,17 @@ from .last_statement import Finder
 from .results import Result
 from .stage import Stage
 
-_MOST_AT_ONCE = 64
 # V8 puts this many lines before the source that a function constructor is given.
 _CONSTRUCTOR_LINES = 2
 
 
 class Channel:
     def __init__(self, name: str, stage: Stage, finder: Finder) -> None:
-        self._name = name
         self._file = f"{name}.eval.js"
         self._stage = stage
         self._finder = finder
-        self._running = 0
 
     async def eval(self, source: str) -> Result:
-        if self._running == _MOST_AT_ONCE:
-            return results.too_many(self._name, _MOST_AT_ONCE)
-        self._running += 1
         try:
             return await self._run(source.removeprefix("\N{BYTE ORDER MARK}"))
         except ThrownError as error:
@@ -31,8 +25,6 @@ class Channel:
             return results.cut_short(error.ending)
         except NotReadyError as error:
             return results.not_ready(self._stage.name, str(error))
-        finally:
-            self._running -= 1
 
     async def _run(self, source: str) -> Result:
         """The answers are those of page/requests.js."""

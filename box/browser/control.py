@@ -13,6 +13,7 @@ from .errors import CutShortError, FatalError, NotReadyError
 from .last_statement import Finder, load_esprima
 from .output import Output
 from .playground import Playground
+from .results import Result
 
 Message = dict[str, Any]
 
@@ -48,9 +49,13 @@ class Control:
 
     async def _answer(self, message: Message) -> None:
         value = await self._perform(message)
-        if "id" in message:
-            line = json.dumps({"id": message["id"], "value": value}, ensure_ascii=False)
-            self._writer.write(f"{line}\n".encode())
+        if "id" not in message:
+            return
+        answer, text = {"id": message["id"], "value": value}, b""
+        if isinstance(value, Result):
+            text = value.text.encode()
+            answer |= {"value": {"failed": value.failed}, "text": len(text)}
+        self._writer.write(f"{json.dumps(answer)}\n".encode() + text)
 
     async def _perform(self, message: Message) -> object:
         match message:
@@ -64,7 +69,7 @@ class Control:
                 pages = await self._pages
                 if channel == "o":
                     pages.output.show(message["version"])
-                return dataclasses.asdict(await pages.channels[channel].eval(source))
+                return await pages.channels[channel].eval(source)
             case _:
                 raise FatalError(f"The browser box does not understand {message!r:.200}")
         return None

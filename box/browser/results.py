@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .errors import Ending
 
 MOST_BYTES = 16 * 2**20
-# JSON spells these in six bytes, which could take a result past the limit of a control line.
+# An error is plain text, and `cat` would hand these to a terminal. In a value, JSON escapes them.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -33,10 +33,6 @@ def cut_short(ending: Ending) -> Result:
 
 def not_ready(stage: str, reason: str) -> Result:
     return error(f"Error: {stage.capitalize()} document readiness timed out: {reason}.")
-
-
-def too_many(channel: str, most: int) -> Result:
-    return error(f"Error: {most} evals are already running on {channel}. This one did not run.")
 
 
 def _checked(text: str, *, failed: bool) -> Result:

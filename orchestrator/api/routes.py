@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.exec_stream import ExecStream
+from orchestrator.api.streams import ExecStream, while_connected
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.logs import LogLine
@@ -131,8 +131,9 @@ async def unshare(workspaces: Operations, id: str) -> Response:
 
 
 @router.post("/workspaces/{id}/eval", response_model=Success[str])
-async def eval(workspaces: Operations, id: str, body: Eval) -> Response:
-    return success(await workspaces.eval(id, body.source, io=body.io))
+async def eval(workspaces: Operations, request: Request, id: str, body: Eval) -> Response:
+    async with while_connected(request.receive):
+        return success(await workspaces.eval(id, body.source, io=body.io))
 
 
 @router.post("/workspaces/{id}/exec", response_class=Response)

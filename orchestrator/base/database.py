@@ -1,6 +1,7 @@
 """`tentbox.db`: SQLite in WAL mode, versioned, and kept off the event loop."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -48,6 +49,7 @@ class Database:
 @contextlib.asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
     with _translated(path):
+        os.close(os.open(path, os.O_CREAT, 0o600))  # SQLite's other files take their mode from it
         connection = sqlite3.connect(
             path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
@@ -75,7 +77,7 @@ def _migrate(path: Path, connection: sqlite3.Connection) -> None:
 def _translated(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, OSError) as error:
         raise TentError(
             Code.DISK, f"{path} cannot be used: {error}.", "Check the file and the disk's space."
         ) from error

@@ -122,11 +122,7 @@ class Folder:
         with contextlib.closing(self._walk(wanted, prefix)) as entries:
             for count, entry in enumerate(entries):
                 if count == limit:
-                    raise TentError(
-                        Code.TOO_LARGE,
-                        f"The folder holds more than {limit:,} files and folders.",
-                        "Remove what the app does not need.",
-                    )
+                    raise too_many_entries(limit)
                 yield entry
 
     def _walk(self, wanted: Callable[[str], bool], prefix: str) -> Generator[Entry, None, None]:
@@ -149,6 +145,11 @@ class Folder:
                         continue  # swapped or removed since it was listed
                     with child:
                         yield from child._walk(wanted, f"{path}/")
+
+
+def too_many_entries(limit: int) -> TentError:
+    message = f"There are more than {limit:,} files and folders."
+    return TentError(Code.TOO_LARGE, message, "Remove what the app does not need.")
 
 
 def chunks(file: BinaryIO, path: str, limit: int) -> Iterator[bytes]:
@@ -234,12 +235,3 @@ def make_readable(top: Path, folder: Path) -> None:
         make_readable(top, folder.parent)
         folder.mkdir()
         folder.chmod(0o755)
-
-
-def existing_folder(path: str | os.PathLike[str]) -> Path:
-    """The full path of a folder that a person named."""
-    folder = Path(path).expanduser().resolve()
-    if not folder.is_dir():
-        problem = "is not a folder" if folder.exists() else "does not exist"
-        raise TentError(Code.NOT_FOUND, f"{folder} {problem}.", "Name the project's folder.")
-    return folder

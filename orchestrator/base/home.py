@@ -1,14 +1,17 @@
 """Where things are: the home folder's layout, and the files that ship with the package."""
 
 import contextlib
+import errno
 import fcntl
 import os
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.project import is_source
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +23,9 @@ class Home:
     @classmethod
     def find(cls, chosen: str | os.PathLike[str] | None = None) -> Self:
         data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
-        path = Path(chosen or os.environ.get("TENTBOX_HOME") or data / "tentbox")
-        return cls(path.expanduser().resolve())
+        if chosen == "":
+            raise TentError(Code.BAD_INPUT, "The home folder's path is empty.", "Name a folder.")
+        return cls(_full_path(chosen or os.environ.get("TENTBOX_HOME") or data / "tentbox"))
 
     @property
     def database(self) -> Path:
@@ -42,10 +46,25 @@ class Home:
     def workspace(self, workspace_id: str) -> Path:
         return self.path / workspace_id
 
+    def project_folder(self, path: str | os.PathLike[str]) -> Path:
+        """The full path of a folder that a person named as a project."""
+        folder, fix = _full_path(path), "Name the project's own folder."
+        if not os.path.isdir(folder):
+            problem = "is not a folder" if os.path.exists(folder) else "cannot be found"
+            raise TentError(Code.NOT_FOUND, f"{folder} {problem}.", fix)
+        if self.path.is_relative_to(folder) and is_source(str(self.path.relative_to(folder))):
+            message = f"{folder} holds Tentbox's home folder, which no box may read."
+            raise TentError(Code.BAD_INPUT, message, f"{fix} Or pass a --home outside it.")
+        return folder
+
     def make(self) -> None:
+        """A folder that holds other things keeps its mode. All that we put in it is private."""
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self.path.chmod(0o700)
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            if self.path.stat().st_mode & stat.S_ISVTX:
+                raise OSError(errno.EPERM, "it is shared between users")
+            if all(name.lower().startswith("tentbox.") for name in os.listdir(self.path)):
+                self.path.chmod(0o700)
         except OSError as error:
             raise TentError(
                 Code.DISK,
@@ -67,6 +86,11 @@ class Home:
                     "Stop it, or give this one a home of its own with --home.",
                 ) from None
             yield
+
+
+def _full_path(path: str | os.PathLike[str]) -> Path:
+    # Unlike pathlib's, these raise nothing for an unknown ~user or a loop of links.
+    return Path(os.path.realpath(os.path.expanduser(path)))
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import socket_address
 
 
-def listen_unix(path: Path, mode: int) -> socket.socket:
+def listen_unix(path: Path, mode: int) -> trio.SocketListener:
     listener = socket.socket(socket.AF_UNIX)
     try:
         path.unlink(missing_ok=True)
@@ -22,7 +22,7 @@ def listen_unix(path: Path, mode: int) -> socket.socket:
     except BaseException:
         listener.close()
         raise
-    return listener
+    return trio.SocketListener(trio.socket.from_stdlib_socket(listener))
 
 
 async def listen_tcp(listen: Listen) -> trio.SocketListener:

@@ -1,6 +1,7 @@
 """The orchestrator's end of a box's link. `docs/protocols.md` has the messages."""
 
 import contextlib
+import itertools
 import json
 import re
 import socket
@@ -14,8 +15,9 @@ import trio
 from orchestrator.base.quantities import KB, MB, format_size
 from orchestrator.boxes.runtime import Container, Kind
 
-# The longest honest message holds a build's findings, or an eval's result with JSON's escapes.
-MAX_MESSAGE = {Kind.BUILD: 4 * MB, Kind.ROOM: KB, Kind.BROWSER: 40 * MB}
+# The longest honest line holds a build's findings. An eval's result follows its line, unescaped.
+MAX_LINE = {Kind.BUILD: 4 * MB, Kind.ROOM: KB, Kind.BROWSER: KB}
+MAX_TEXT = {Kind.BUILD: 0, Kind.ROOM: 0, Kind.BROWSER: 16 * MB}
 MAX_OPENING = 64
 MAX_VISITS = 256
 OPENING_TIMEOUT = 30.0
@@ -45,11 +47,11 @@ class Link:
     """Its methods would wait for ever on a box that is gone, so `Box` cancels them."""
 
     def __init__(self, kind: Kind, on_open: Callable[[], None], on_visit: OnVisit | None) -> None:
-        self._max_message = MAX_MESSAGE[kind]
+        self._kind = kind
         self._on_open: Callable[[], None] | None = on_open
         self._on_visit = on_visit
         self._visits = trio.CapacityLimiter(MAX_VISITS)
-        self._last_id = 0
+        self._ids = itertools.count(1)
         self._questions: dict[int, _Awaited[object]] = {}
         self._dials: deque[_Awaited[trio.SocketStream]] = deque()
         self._dials_owed = 0
@@ -60,14 +62,12 @@ class Link:
         await self._outbox.send(json.dumps({"op": op, **fields}).encode() + b"\n")
 
     async def ask(self, op: str, **fields: object) -> object:
-        self._last_id = question_id = self._last_id + 1
+        # It stays until it is answered, even if we give up: each id has exactly one answer.
+        question_id = next(self._ids)
         answer = self._questions[question_id] = _Awaited()
-        try:
-            await self.tell(op, id=question_id, **fields)
-            await answer.arrived.wait()
-            return answer.values[0]
-        finally:
-            del self._questions[question_id]
+        await self.tell(op, id=question_id, **fields)
+        await answer.arrived.wait()
+        return answer.values[0]
 
     async def dial(self) -> trio.SocketStream:
         """Have a room open a connection on which it answers HTTP."""
@@ -128,30 +128,56 @@ class Link:
                 await stream.send_all(line)
 
     async def _read(self, stream: trio.SocketStream) -> None:
-        line = bytearray()
-        with contextlib.suppress(trio.BrokenResourceError):
-            async for data in stream:
-                for piece in data.splitlines(keepends=True):
-                    line += piece
-                    if len(line) > self._max_message:
-                        limit = format_size(self._max_message)
-                        raise BrokenLinkError(f"sent a message of over {limit} on its link")
-                    if line.endswith(b"\n"):
-                        self._hear(line)
-                        line.clear()
-                        await trio.lowlevel.checkpoint()
+        inflow = _Inflow(stream)
+        with contextlib.suppress(trio.BrokenResourceError, EOFError):
+            while True:
+                line = await inflow.line(MAX_LINE[self._kind])
+                match _parse(line):
+                    case {"id": int(asked), "value": dict(value), "text": int(size)} if (
+                        asked in self._questions and 0 <= size <= MAX_TEXT[self._kind]
+                    ):
+                        text = (await inflow.exactly(size)).decode(errors="replace")
+                        self._questions.pop(asked).deliver({**value, "text": text})
+                    case {"id": int(asked), "value": value, **rest} if (
+                        asked in self._questions and not rest
+                    ):
+                        self._questions.pop(asked).deliver(value)
+                    case _:
+                        raise BrokenLinkError(f"sent {line[:60]!r} on its link, which is no answer")
 
-    def _hear(self, line: bytearray) -> None:
-        try:
-            message = json.loads(line) if _MOSTLY_STRINGS.fullmatch(line) else None
-        except ValueError:
-            message = None
-        match message:
-            case {"id": int(question_id), "value": value} if 0 < question_id <= self._last_id:
-                if answer := self._questions.get(question_id):  # else whoever asked has gone
-                    answer.deliver(value)
-            case _:
-                raise BrokenLinkError(f"sent {bytes(line[:60])!r} on its link, which is no answer")
+
+class _Inflow:
+    """Raises EOFError once the box has closed the connection."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._buffer = bytearray()
+
+    async def line(self, limit: int) -> bytes:
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched, limit)) < 0:
+            if (searched := len(self._buffer)) >= limit:
+                raise BrokenLinkError(f"sent a line of over {format_size(limit)} on its link")
+            await self._fill()
+        return await self.exactly(end + 1)
+
+    async def exactly(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            await self._fill()
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return taken
+
+    async def _fill(self) -> None:
+        if not (data := await self._stream.receive_some()):
+            raise EOFError
+        self._buffer += data
+
+
+def _parse(line: bytes) -> object:
+    with contextlib.suppress(ValueError):
+        return json.loads(line) if _MOSTLY_STRINGS.fullmatch(line) else None
+    return None
 
 
 async def _first_line(stream: trio.SocketStream) -> bytes:

@@ -41,6 +41,7 @@ class Pool:
         box_id = secrets.token_hex(6)
         spec = BoxSpec(box_id, kind, self.config.limits(kind), self._home.boxes / box_id)
         with disk_errors("make a box's folders"):
+            self._home.boxes.mkdir(0o700, exist_ok=True)
             spec.given.mkdir(parents=True)
             spec.given.chmod(0o755)
         box = self._boxes[box_id] = Box(spec, workspace, log, on_visit)

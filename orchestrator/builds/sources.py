@@ -14,6 +14,7 @@ from orchestrator.base.folders import Entry, Folder, chunks, disk_errors, kind_o
 from orchestrator.base.project import MAX_FILE, check_size, is_plain_path, left_out, walk_project
 
 MAX_LEFT_OUT = 20
+BAD_NAME = "its name is too long or is not UTF-8"
 # A file this young can change again within one tick of the file system's clock.
 SETTLED_AFTER_NS = 2_000_000_000
 
@@ -47,7 +48,7 @@ class Scanner:
                 if stat.S_ISDIR(status.st_mode):
                     continue
                 if not is_plain_path(entry.path):
-                    skipped[entry.path] = "its name is too long or is not UTF-8"
+                    skipped[entry.path] = BAD_NAME
                 elif not stat.S_ISREG(status.st_mode):
                     skipped[entry.path] = f"it is {kind_of(status.st_mode)}"
                 elif content := self._known.get(stamp) or _hash(entry):

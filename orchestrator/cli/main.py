@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,7 +36,7 @@ def _print_version(wanted: bool) -> None:
 def _common(
     context: typer.Context,
     home: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="DIR", help="The home folder. Also set by TENTBOX_HOME."),
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")] = False,

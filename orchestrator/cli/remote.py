@@ -67,9 +67,9 @@ def create(
         raise typer.BadParameter("Give --from or --template, not both.")
 
     def call(orchestrator: Connection) -> Any:
-        roles = role or ()
+        folder = from_dir and context.obj.home.project_folder(from_dir)
         return orchestrator.create(
-            id, template=template, from_dir=from_dir, owner=owner, roles=roles
+            id, template=template, from_dir=folder, owner=owner, roles=role or ()
         )
 
     _ask(context, f"Creating {id}", call, _say_info)

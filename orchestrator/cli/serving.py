@@ -1,6 +1,5 @@
 """`serve` and `dev`: an orchestrator that runs until it is told to stop."""
 
-import contextlib
 import logging
 import resource
 import shlex
@@ -12,10 +11,9 @@ from pathlib import Path
 import trio
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import existing_folder
-from orchestrator.base.logs import LogLine
 from orchestrator.base.tasks import open_nursery
-from orchestrator.cli.terminal import BOLD, DIM, YELLOW, Invocation, log_line, say
+from orchestrator.cli.log_printer import LogPrinter
+from orchestrator.cli.terminal import BOLD, DIM, Invocation, say
 from orchestrator.library import Info, Workspaces, open_workspaces
 
 _STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
@@ -25,7 +23,7 @@ if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
 
 
 def run_serve(invocation: Invocation, config: Path | None, port: int | None) -> None:
-    async def begin(workspaces: Workspaces) -> None:
+    async def begin(workspaces: Workspaces, printer: LogPrinter) -> None:
         await _announce(invocation, workspaces, None)
 
     _run(invocation, config, port, begin)
@@ -34,12 +32,9 @@ def run_serve(invocation: Invocation, config: Path | None, port: int | None) -> 
 def run_dev(
     invocation: Invocation, config: Path | None, port: int | None, folder: Path, id: str | None
 ) -> None:
-    def on_log(line: LogLine) -> None:
-        with contextlib.suppress(OSError):  # a build does not fail for want of a reader
-            say(log_line(line.time, line.source, line.text), to=sys.stderr)
-
-    async def begin(workspaces: Workspaces) -> None:
-        info = await workspaces.dev(folder, id=id, on_log=on_log)
+    async def begin(workspaces: Workspaces, printer: LogPrinter) -> None:
+        info = await workspaces.dev(folder, id=id, on_log=printer.show)
+        await trio.to_thread.run_sync(printer.flush)
         for finding in info.findings:
             # No edit will mend these, so there is nothing to wait for.
             if info.version is None and finding.code in (Code.NO_RUNTIME, Code.NO_IMAGE):
@@ -48,7 +43,7 @@ def run_dev(
         if not invocation.terminal.as_json:
             _say_how_to_go_on(info, folder)
 
-    existing_folder(folder)
+    invocation.home.project_folder(folder)
     _run(invocation, config, port, begin)
 
 
@@ -72,7 +67,7 @@ def _run(
     invocation: Invocation,
     config: Path | None,
     port: int | None,
-    begin: Callable[[Workspaces], Awaitable[None]],
+    begin: Callable[[Workspaces, LogPrinter], Awaitable[None]],
 ) -> None:
     async def main() -> None:
         # Held to the very end, so that a second Ctrl-C cannot cut the removal of boxes short.
@@ -87,27 +82,19 @@ def _run(
                 async with open_workspaces(
                     invocation.home.path, config=config, port=port
                 ) as opened:
-                    await begin(opened)
+                    await begin(opened, printer)
                     await trio.sleep_forever()
 
-    _show_orchestrators_log()
+    printer, logger = LogPrinter(), logging.getLogger("orchestrator")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
     # trio sends a signal again that nobody has read, once it gives the handler back.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
     # Every visitor and every box takes descriptors, and the usual 1,024 do not go far.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    trio.run(main)
-
-
-class _ToStderr(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        style = YELLOW if record.levelno >= logging.WARNING else DIM
-        with contextlib.suppress(OSError):
-            say(log_line(record.created, "tentbox", self.format(record)), style, to=sys.stderr)
-
-
-def _show_orchestrators_log() -> None:
-    logger = logging.getLogger("orchestrator")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_ToStderr())
+    try:
+        trio.run(main)
+    finally:
+        printer.flush()

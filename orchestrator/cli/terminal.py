@@ -18,12 +18,16 @@ _LEVELS = {"error": RED, "warning": YELLOW, "note": CYAN}
 T = TypeVar("T")
 
 
-def say(text: str, style: str = "", *, to: TextIO | None = None) -> None:
+def rendered(text: str, style: str, stream: TextIO) -> str:
     """Everything for people passes here, so no control character from a box gets through."""
-    stream = to or sys.stdout
-    line = printable(text)
     if style and stream.isatty() and not os.environ.get("NO_COLOR"):
-        line = f"\x1b[{style}m{line}\x1b[0m"
+        return f"\x1b[{style}m{printable(text)}\x1b[0m"
+    return printable(text)
+
+
+def say(text: str, style: str = "", *, to: TextIO | None = None) -> None:
+    stream = to or sys.stdout
+    line = rendered(text, style, stream)
     encoding = stream.encoding or "utf-8"
     print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 

@@ -11,9 +11,8 @@ from typing import Any
 import httpx
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import existing_folder
 from orchestrator.base.home import Home, socket_address
-from orchestrator.base.names import check_id
+from orchestrator.base.names import Caller, check_caller, check_id
 from orchestrator.client.transport import UnixTransport
 
 UPLOAD_CHUNK = 1 << 18
@@ -41,9 +40,11 @@ class Connection:
         from orchestrator.client.archive import pack
 
         path = _path(id)
+        for name in filter(None, [owner, *roles]):
+            check_caller(Caller(name))  # before it has to be spelled in a URL
         query: dict[str, Any] = {"role": list(roles)} | ({} if owner is None else {"owner": owner})
         with tempfile.TemporaryFile() as archive:
-            pack(existing_folder(from_dir), archive)
+            pack(from_dir, archive)
             chunks = iter(lambda: archive.read(UPLOAD_CHUNK), b"")
             headers = {"content-type": "application/x-tar"}
             return _value(

@@ -16,7 +16,6 @@ from orchestrator.boxes.pool import Boxes
 from orchestrator.boxes.runtime import Kind
 
 MAX_REQUEST = MB
-MAX_RESULT = 16 * MB
 MAX_RUNNING = 64
 OPEN_TIMEOUT = 60.0
 
@@ -105,9 +104,8 @@ class Evaluator:
             message = f"The eval was cut short. {error.message}"
             raise TentError(error.code, message, error.fix) from None
         match answer:
-            case {"text": str(text), "failed": bool(failed)} if len(text) <= MAX_RESULT:
-                # JSON can carry half a surrogate pair, and no file can.
-                return Result(text.encode(errors="replace").decode(), failed)
+            case {"text": str(text), "failed": bool(failed)}:
+                return Result(text, failed)
         raise box.stop_for_nonsense("gave an answer of the wrong shape")
 
     async def _open(self, box: Box) -> Box:

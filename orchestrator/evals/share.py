@@ -93,13 +93,18 @@ class Share:
                 self._rebuild()
 
     def on_event(self, path: str, mask: int) -> None:
-        if inbox := self._inboxes.get(path):
+        if path == ".." or path.startswith("../"):
+            if path == f"../{self._project.name}":
+                self._note(Changed.FOLDERS)
+        elif inbox := self._inboxes.get(path):
             if mask & (_SAVED | _WRITING):
                 inbox.notice(finished=bool(mask & _SAVED))
         elif path.lower() in self._inboxes and mask & _SAVED:
             self._log.write("share", f"{path} is not run: the name must be {path.lower()}")
-        # A file counts as saved once it is closed.
-        elif is_source(path) and not mask & flags.MODIFY:
+        elif is_source(path) and mask & flags.MODIFY:
+            # A build waits until the file is closed, unless an eval asks first.
+            self._changed = max(self._changed, Changed.FILES)
+        elif is_source(path):
             self._note(Changed.FOLDERS if mask & _FOLDER_CHANGED else Changed.FILES)
 
     def on_overflow(self) -> None:

@@ -28,7 +28,7 @@ PAUSE = 0.02
 
 class Listener(Protocol):
     def on_event(self, path: str, mask: int) -> None:
-        """`path` is relative to the watched tree, and "" for its top."""
+        """`path` is relative to the watched tree, "" for its top and "../…" beside it."""
 
     def on_overflow(self) -> None:
         """Events were lost, so anything may have changed."""
@@ -44,8 +44,12 @@ class Watcher:
 
     def watch(self, project: Path, listener: Listener) -> None:
         """Watch the project's folders as they are now, and no others. Blocks."""
+        seen = set()
+        # The kernel tells of a folder's own removal only once no process stands in it.
+        with contextlib.suppress(OSError), Folder.open(project.parent) as parent:
+            seen.add(self._add(parent, "../", listener))
         with disk_errors("watch the project"), Folder.open(project) as top:
-            seen = {self._add(top, "", listener)}
+            seen.add(self._add(top, "", listener))
             for entry in top.walk(MAX_ENTRIES, is_source):
                 if stat.S_ISDIR(entry.status.st_mode):
                     with (

@@ -1,6 +1,5 @@
 """The test side's builds: one at a time, each taking over from the last if it is good."""
 
-import contextlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +20,8 @@ from orchestrator.workspaces.records import LastBuild, Records
 # A response that was chosen from one bundle may be sent after the next has taken over.
 BUNDLES_KEPT = 3
 
-_NOT_THE_PROJECTS_FAULT = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK)
+# These may be no fault of the project's, so they do not stand until its next edit.
+_WORTH_ANOTHER_TRY = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK, Code.BOX_STOPPED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,7 @@ class Preview:
     async def settled(self) -> Outcome:
         """The outcome of every build that has been asked for by now."""
         trouble = self.outcome.trouble
-        if not self._latest or (trouble and trouble.code in _NOT_THE_PROJECTS_FAULT):
+        if not self._latest or (trouble and trouble.code in _WORTH_ANOTHER_TRY):
             return await self.request().result()
         return await self._latest.result()
 
@@ -123,9 +123,11 @@ class Preview:
 
     async def _store(self) -> None:
         last = LastBuild(self._engine.version, self._built_sources, self.outcome.findings)
-        await self._records.set_last_build(self._boxes.workspace, last)
-        with contextlib.suppress(TentError):  # the next build prunes again
+        try:
+            await self._records.set_last_build(self._boxes.workspace, last)
             await trio.to_thread.run_sync(self._bundles.prune, tuple(self._kept))
+        except TentError as error:  # the version is served all the same, and the next build stores
+            self._boxes.log.write("build", str(error.to_finding()))
 
     def _log(self, outcome: Outcome, seconds: float) -> None:
         how = "failed" if has_error(outcome.findings) else f"made {self._engine.version}"

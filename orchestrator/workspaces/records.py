@@ -54,6 +54,10 @@ class Records:
     async def set_whole(self, workspace_id: str, whole: bool) -> None:
         await self._run("UPDATE workspaces SET whole = ? WHERE id = ?", whole, workspace_id)
 
+    async def set_folder(self, workspace_id: str, folder: Path) -> None:
+        statement = "UPDATE workspaces SET folder = ? WHERE id = ?"
+        await self._run(statement, os.fsencode(folder), workspace_id)
+
     async def set_shared(self, workspace_id: str, shared: bool) -> None:
         await self._run("UPDATE workspaces SET shared = ? WHERE id = ?", shared, workspace_id)
 

@@ -1,6 +1,8 @@
 """Which workspaces exist. Each is made and removed whole, whenever the process may die."""
 
+import contextlib
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -56,42 +58,54 @@ class Registry:
     ) -> tuple[Workspace, tuple[Finding, ...]]:
         """A path is served in place. Also returns what a seed left out."""
         folder = self._grounds.home.workspace(check_id(workspace_id))
-        # A folder without a workspace is someone else's, and `rm` would delete it.
         if workspace_id in self._being_made_or_removed or workspace_id in self._workspaces:
             raise _taken(f"The workspace {workspace_id} already exists.", "or remove that one")
+        # A folder without a workspace is someone else's, and `rm` would delete it.
         if folder.is_symlink() or folder.exists():
             raise _taken(f"{folder} is in the way.", "or move that away")
         now = datetime.now(UTC).isoformat(timespec="seconds")
         record = Record(workspace_id, owner, now, project if isinstance(project, Path) else None)
-        self._being_made_or_removed.add(workspace_id)
-        try:
-            with trio.CancelScope(shield=True):
-                left_out = await self._make(record, folder, project)
-                workspace = await self._open(replace(record, whole=True))
-        finally:
-            self._being_made_or_removed.remove(workspace_id)
+        with trio.CancelScope(shield=True), self._reserving(workspace_id):
+            left_out = await self._make(record, folder, project)
+            workspace = await self._open(replace(record, whole=True))
         return workspace, left_out
 
     async def remove(self, workspace: Workspace) -> None:
         with trio.CancelScope(shield=True):
             if self._workspaces.get(workspace.id) is not workspace:
                 return
-            del self._workspaces[workspace.id]
-            self._being_made_or_removed.add(workspace.id)
-            try:
-                scope, ended = self._ends.pop(workspace.id)
-                scope.cancel()
-                await self._grounds.pool.remove(workspace.id)
-                await ended.wait()
+            with self._reserving(workspace.id):
+                await self._close(workspace.id)
                 await self._grounds.records.set_whole(workspace.id, False)
                 await self._erase(workspace.id)
-            finally:
-                self._being_made_or_removed.remove(workspace.id)
+
+    async def move(self, workspace: Workspace, folder: Path) -> Workspace:
+        """Serve another folder in place of the one that this workspace serves."""
+        with trio.CancelScope(shield=True), self._reserving(workspace.id):
+            await self._grounds.records.set_folder(workspace.id, folder)
+            await self._close(workspace.id)
+            workspace = await self._open(replace(workspace.record, folder=folder))
+        return workspace  # noqa: RET504 (to mypy, a cancel scope may swallow a return)
+
+    @contextlib.contextmanager
+    def _reserving(self, workspace_id: str) -> Iterator[None]:
+        self._being_made_or_removed.add(workspace_id)
+        try:
+            yield
+        finally:
+            self._being_made_or_removed.discard(workspace_id)
+
+    async def _close(self, workspace_id: str) -> None:
+        del self._workspaces[workspace_id]
+        scope, ended = self._ends.pop(workspace_id)
+        scope.cancel()
+        await self._grounds.pool.remove(workspace_id)
+        await ended.wait()
 
     async def _make(self, record: Record, folder: Path, seed: Seed | Path) -> tuple[Finding, ...]:
         def fill() -> tuple[Finding, ...]:
             with disk_errors("make the workspace's folder"):
-                folder.mkdir()
+                folder.mkdir(0o700)
                 if isinstance(seed, Path):
                     return ()
                 (folder / "project").mkdir()

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import BinaryIO
 
 from orchestrator.base.errors import Code, TentError
@@ -44,7 +43,8 @@ class Workspaces:
     ) -> Info:
         """Copy a template, a folder or a tar file, and build it. A failed build is no error."""
         self._refuse_without_runtime()
-        seed = choose_seed(template, None if from_dir is None else Path(from_dir), archive)
+        folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
+        seed = choose_seed(template, folder, archive)
         workspace, left_out = await self._registry.add(id, owner and check_caller(owner), seed)
         await workspace.preview.request().result()
         info = workspace.info()
@@ -59,7 +59,7 @@ class Workspaces:
     ) -> Info:
         """Build, serve and share a folder in place, until the orchestrator stops."""
         self._refuse_without_runtime()
-        workspace = await workspace_in_place(self._grounds.home.path, self._registry, folder, id)
+        workspace = await workspace_in_place(self._grounds.home, self._registry, folder, id)
         if on_log:
             workspace.log.listeners.append(on_log)
         building = workspace.preview.request(even_if_unchanged=True)

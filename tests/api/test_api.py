@@ -1,9 +1,12 @@
 import io
 import tarfile
 
+import httpx
 import pytest
 
-from tests.support.orchestrator import tar_of, write_files
+from orchestrator import Workspaces
+from orchestrator.evals.evaluator import MAX_RUNNING
+from tests.support.orchestrator import eventually, tar_of, write_files
 
 
 def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbox):
@@ -12,8 +15,6 @@ def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbo
 
 
 def test_openapi_names_each_operation_as_the_library_does(tentbox):
-    from orchestrator import Workspaces
-
     paths = tentbox.api("GET", "/openapi.json").json()["paths"]
     routes = {route["operationId"] for methods in paths.values() for route in methods.values()}
     operations = {name for name in vars(Workspaces) if not name.startswith("_")}
@@ -79,3 +80,13 @@ def test_an_id_that_is_taken_or_in_the_way_of_other_files_is_refused(tentbox):
         assert tentbox.api("POST", "/workspaces", json={"id": taken}).status_code == 409
     assert (app.project / "index.html").read_text() == "mine"
     assert (tentbox.home / "notes/todo.txt").read_text() == "mine"
+
+
+def test_an_eval_whose_client_has_gone_gives_up_its_place(tentbox):
+    app = tentbox.create({"index.html": ""})
+    assert app.eval("window.held = 0", "io") == "0"
+    for_ever = {"source": "window.held++; await new Promise(() => {})", "io": True}
+    for _ in range(MAX_RUNNING + 1):
+        with pytest.raises(httpx.ReadTimeout):
+            app.call("POST", "/eval", json=for_ever, timeout=httpx.Timeout(10, read=0.05))
+    eventually(lambda: app.eval("window.held > 0", "io") == "true", seconds=10)

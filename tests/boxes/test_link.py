@@ -38,12 +38,12 @@ async def linked(kind=Kind.ROOM):
             yield link, box, await box.dial(b"control\n"), nursery
 
 
-@given(text=st.text(), piece=st.integers(1, 40), escaped=st.booleans())
-def test_an_answer_arrives_whole_however_it_is_split(text, piece, escaped):
+@given(text=st.text(), piece=st.integers(1, 40))
+def test_an_answer_arrives_whole_however_it_is_split(text, piece):
     async def answer(control):
         question = json.loads(await control.receive_some())
-        line = json.dumps({"id": question["id"], "value": {"text": text}}, ensure_ascii=escaped)
-        data = line.encode() + b"\n"
+        line = json.dumps({"id": question["id"], "value": {}, "text": len(text.encode())})
+        data = f"{line}\n{text}".encode()
         for start in range(0, len(data), piece):
             await control.send_all(data[start : start + piece])
 
@@ -87,3 +87,15 @@ async def test_a_dialled_connection_keeps_what_follows_its_first_line():
 
         nursery.start_soon(obey)
         assert await (await link.dial()).receive_some() == b"early"
+
+
+@pytest.mark.parametrize(
+    "answer", [b'{"id": 1, "value": null}\n' * 2, b'{"id": 1, "value": {}, "text": 99999999}\n']
+)
+async def test_a_second_answer_or_one_past_the_limit_breaks_the_link(answer):
+    with pytest.raises(BrokenLinkError):  # noqa: PT012
+        async with linked(Kind.BROWSER) as (link, _, control, nursery):
+            nursery.start_soon(link.ask, "eval")
+            await control.receive_some()
+            await control.send_all(answer)
+            await trio.sleep_forever()

@@ -1,7 +1,9 @@
+import json
 import os
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support.orchestrator import TENTBOX, eventually, run_tentbox, write_files
@@ -55,7 +57,8 @@ def test_box_exec_passes_on_arguments_output_and_the_exit_code(tentbox):
     assert (plain.exit, plain.stdout, plain.stderr) == (3, "--json --home\n", "/box/project\n")
     as_json = tentbox.run("box", "exec", app.id, "--json", *command)
     assert (as_json.exit, as_json.json["value"]["stdout"]) == (3, plain.stdout)
-    assert tentbox.run("box", "exec", app.id, "--", "no-such-program").exit in (126, 127)
+    missing = tentbox.run("box", "exec", app.id, "--", "no-such-program")
+    assert (missing.exit, missing.stdout, "no-such-program" in missing.stderr) == (127, "", True)
 
 
 def test_a_command_whose_caller_has_gone_does_not_hold_up_builds(tentbox):
@@ -77,6 +80,9 @@ def test_a_command_whose_caller_has_gone_does_not_hold_up_builds(tentbox):
         (("serve", "--port", "many"), 2, "T0002"),
         (("create", "a", "--from", ".", "--template", "react"), 2, "T0002"),
         (("ls",), 1, "T0006"),
+        (("ls", "--home", ""), 1, "T0002"),
+        (("ls", "--home", "~nobody-here/home"), 1, "T0006"),
+        (("dev", "x" * 300), 1, "T0001"),
         (("dev", "no-such-folder"), 1, "T0001"),
         (("dev", ".", "--port", "0"), 1, "T0002"),
         (("dev", "app", "--port", "0"), 1, "T0014"),
@@ -84,7 +90,7 @@ def test_a_command_whose_caller_has_gone_does_not_hold_up_builds(tentbox):
         (("doctor",), 1, "T0014"),
         (("images", "build"), 1, "T0014"),
     ],
-    ids=lambda value: " ".join(value) if isinstance(value, tuple) else "",
+    ids=lambda value: " ".join(value)[:40] if isinstance(value, tuple) else "",
 )
 def test_a_failure_is_one_object_or_a_few_lines_and_never_a_traceback(
     tmp_path, arguments, exit, code
@@ -116,3 +122,38 @@ def test_a_client_command_loads_no_orchestrator(tentbox):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "httpx" in loaded
     assert {"docker", "fastapi", "trio", "orchestrator.workspaces"}.isdisjoint(loaded)
+
+
+def test_a_caller_that_stops_reading_holds_up_neither_builds_nor_the_stop(start_tentbox):
+    tentbox = start_tentbox(config='boxes.build_timeout = "8s"')
+    app = tentbox.create({"index.html": ""})
+    command = [TENTBOX, "box", "exec", app.id, "--home", tentbox.home, "--", "yes"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as caller:
+        try:
+            caller.stdout.readline()
+            assert app.build()["ok"]
+            tentbox.stop()
+        finally:
+            caller.kill()
+
+
+def test_dev_goes_on_while_nobody_reads_its_log(images, tmp_path):
+    chatty = "for (let n = 0; n < 200; n++) console.log('x'.repeat(1000))"
+    server = f"export default {{ fetch() {{ {chatty}; return new Response('ok') }} }}"
+    folder = write_files(tmp_path / "app", {"server.js": server})
+    command = [TENTBOX, "dev", folder, "--port", "0", "--json", "--home", tmp_path / "home"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as dev:
+        try:
+            listening = json.loads(dev.stdout.readline())["value"]["listening"]
+            for _ in range(3):
+                assert (
+                    httpx.get(listening, headers={"host": "app.localhost"}, timeout=30).text == "ok"
+                )
+        finally:
+            dev.terminate()
+        assert dev.wait(60) == 0
+
+
+def test_create_sends_neither_the_home_nor_an_owner_that_is_no_text(tentbox, tmp_path):
+    assert "home folder" in tentbox.run("create", "new", "--from", tentbox.home.parent).stderr
+    assert "T0002" in tentbox.run("create", "new", "--from", tmp_path, "--owner", "\udcff").stderr

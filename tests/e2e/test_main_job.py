@@ -110,3 +110,11 @@ def test_dev_picks_up_where_it_was_and_rm_leaves_its_folder(start_tentbox, tmp_p
     assert tentbox.workspace("site").result() == '"Two"'
     assert tentbox.workspace("site").rm()["ok"]
     assert (folder / "index.html").read_text() == "<title>Two</title>"
+
+
+def test_dev_follows_a_folder_that_was_moved_when_given_its_id(start_tentbox, tmp_path):
+    folder = write_files(tmp_path / "old", {"index.html": "<h1>Same</h1>"})
+    start_tentbox(command=("dev", folder)).stop()
+    moved = start_tentbox(command=("dev", folder.rename(tmp_path / "new"), "--id", "old"))
+    assert moved.workspace("old").project == tmp_path / "new"
+    assert "Same" in moved.workspace("old").get().text

@@ -133,10 +133,33 @@ def test_after_unsharing_no_run_writes_and_a_request_waits_for_the_next_share(te
 def test_a_share_outlives_its_folder_being_made_anew(tentbox):
     app = tentbox.create(PAGE)
     app.share()
-    shutil.rmtree(app.project)
-    eventually(lambda: "T0022" in app.log)
-    app.save({"index.html": "<title>Again</title>"})
-    assert app.eval_file("document.title") == '"Again"'
+    with subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, cwd=app.project
+    ):  # as a shell stands in it
+        shutil.rmtree(app.project)
+        app.save({"index.html": "<title>Again</title>"})
+        assert app.eval_file("document.title") == '"Again"'
+
+
+def test_an_eval_sees_what_was_written_to_a_file_that_is_still_open(app):
+    app.save({"open.txt": "old"})
+    read = "(await fetch('/open.txt')).text()"
+    assert app.eval(read) == '"old"'
+    with (app.project / "open.txt").open("w") as file:
+        print("new", end="", file=file, flush=True)
+        assert app.eval(read) == '"new"'
+
+
+def test_a_build_box_that_was_killed_does_not_fail_the_evals_after_it(tentbox):
+    app = tentbox.create(PAGE)
+    app.share()
+    app.save(
+        {"vite.config.mjs": "await new Promise((go) => setTimeout(go, 3000)); export default {}"}
+    )
+    eventually(lambda: app.info["state"] == "building")
+    subprocess.run(["docker", "kill", app.boxes("build")[0]["id"]], check=True)
+    eventually(lambda: "T0016" in str(app.findings))
+    assert app.eval_file("document.title") == '"First"'
 
 
 def test_a_killed_browser_box_fails_the_eval_it_held_and_the_next_one_works(app):

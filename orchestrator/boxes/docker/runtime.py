@@ -46,7 +46,9 @@ class DockerContainer:
         return Exit(state["ExitCode"], state["OOMKilled"])
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
-        made = await self._daemon.call(lambda client: client.exec_create(self.id, list(command)))
+        # Through env, which says on stderr that a program is missing. Docker says it on stdout.
+        wrapped = ["env", "--", *command]
+        made = await self._daemon.call(lambda client: client.exec_create(self.id, wrapped))
         output = await self._daemon.open(f"/exec/{made['Id']}/start", {"Detach": False})
         await self._daemon.pump(output, on_output)
         while True:  # a command can close its output and go on, and Docker has no call that waits
@@ -137,9 +139,8 @@ def _make_folders(spec: BoxSpec) -> trio.SocketListener:
     link = isolation.link_folder(spec)
     link.mkdir()
     link.chmod(0o755)
-    # Open to any user, but the home folder above it is ours alone.
-    listener = listen_unix(link / isolation.SOCKET, 0o666)
-    return trio.SocketListener(trio.socket.from_stdlib_socket(listener))
+    # Open to any user, but the folder of all boxes, above it, is ours alone.
+    return listen_unix(link / isolation.SOCKET, 0o666)
 
 
 async def _remove(daemon: Daemon, container: str) -> None:
