@@ -35,7 +35,7 @@ async def serving_api(workspaces: Workspaces, home: Home) -> AsyncIterator[None]
 
     async def attend(stream: Any) -> None:
         async def close_at_the_end() -> None:
-            with stream.socket:
+            with contextlib.closing(stream.socket):
                 await trio.sleep_forever()
 
         try:

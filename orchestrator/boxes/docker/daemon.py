@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 import struct
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
@@ -35,13 +36,14 @@ def find_address() -> str:
 class Daemon:
     def __init__(self, address: str) -> None:
         self.address = address
+        self._socket = "/" + address.removeprefix("unix://").lstrip("/")
         self._limiter = trio.CapacityLimiter(THREADS)
         self._idle: list[docker.APIClient] = []
         self._lock = threading.Lock()
         self._version = "auto"  # no one version of the API suits both Docker 20 and 29
         self._http = httpx.AsyncClient(
             transport=httpx.AsyncHTTPTransport(
-                uds="/" + address.removeprefix("unix://").lstrip("/"),
+                uds=self._socket,
                 verify=False,  # there is no TLS here, and loading certificates takes 20 ms
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
             ),
@@ -114,7 +116,12 @@ class Daemon:
             )
         with self._lock:
             client = self._idle.pop() if self._idle else None
-        client = client or docker.APIClient(self.address, self._version, CALL_TIMEOUT)
+        if not client:
+            # Tried first, as the SDK leaks a socket that fails to connect, and buries the cause.
+            with socket.socket(socket.AF_UNIX) as trial:
+                trial.settimeout(CALL_TIMEOUT)
+                trial.connect(self._socket)
+            client = docker.APIClient(self.address, self._version, CALL_TIMEOUT)
         self._version = client.api_version
         try:
             yield client
@@ -141,7 +148,7 @@ class Daemon:
         return TentError(Code.NO_RUNTIME, f"Docker refused: {explanation}", "Run `tentbox doctor`.")
 
     def _unreachable(self, error: Exception) -> TentError:
-        if "Permission denied" in str(error):
+        if isinstance(error, PermissionError):
             return TentError(
                 Code.NO_RUNTIME,
                 f"This user may not use Docker at {self.address}.",
