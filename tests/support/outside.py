@@ -3,8 +3,11 @@
 import contextlib
 import io
 import re
+import secrets
 import subprocess
 import tarfile
+import tempfile
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
@@ -29,23 +32,20 @@ def npm_package(images, name, into):
 @contextlib.contextmanager
 def visitors_browser(images):
     """A Chromium that reaches the door over TCP, as a person's does."""
-    container = subprocess.check_output(
-        [
-            *("docker", "run", "--detach", "--label", LABEL, "--network", "host"),
-            *("--env", "HOME=/tmp", "--shm-size", "256m", images["browser"]),
-            *("chromium-headless-shell", "--no-sandbox", "--remote-debugging-port=0"),
-            "--disable-background-networking",
-            "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ],
-        text=True,
-    ).strip()
-
-    def address():
-        said = subprocess.check_output(["docker", "logs", container], stderr=subprocess.STDOUT)
-        return re.search(rb"ws://\S+", said)
-
-    try:
-        with sync_playwright() as playwright:
-            yield playwright.chromium.connect_over_cdp(eventually(address, pause=0.1)[0].decode())
-    finally:
-        subprocess.run(["docker", "rm", "--force", container], capture_output=True, check=True)
+    name = f"tentbox-tests-{secrets.token_hex(6)}"
+    # Attached, so that Ctrl-C ends it even while Playwright is too busy to let us clean up.
+    command = [
+        *("docker", "run", "--rm", "--init", "--name", name, "--label", LABEL),
+        *("--network", "host", "--env", "HOME=/tmp", "--env", "TINI_KILL_PROCESS_GROUP=1"),
+        *("--shm-size", "256m", images["browser"]),
+        *("chromium-headless-shell", "--no-sandbox", "--remote-debugging-port=0"),
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with tempfile.NamedTemporaryFile() as said, subprocess.Popen(command, stderr=said):
+        try:
+            address = eventually(lambda: re.search(r"(ws://\S+)\n", Path(said.name).read_text()))
+            with sync_playwright() as playwright:
+                yield playwright.chromium.connect_over_cdp(address[1])
+        finally:
+            subprocess.run(["docker", "rm", "--force", name], capture_output=True, check=False)
