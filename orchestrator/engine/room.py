@@ -60,14 +60,10 @@ class Room:
             with trio.move_on_after(self._timeout) as waiting:
                 if await self.box.ask("start", entry=self._server.entry) == "listening":
                     return
-            when = (
-                f" in {self._timeout:g} s"
-                if waiting.cancelled_caught
-                else ", and has nothing left to do"
-            )
+            why = f"{self._timeout:g} s passed" if waiting.cancelled_caught else "it ran to its end"
             raise TentError(
                 Code.NEVER_LISTENED,
-                f"The server never listened{when}.",
+                f"The server never listened: {why}.",
                 "Have it listen on any port, or `export default { fetch(request) { … } }`.",
             )
         except TentError as error:

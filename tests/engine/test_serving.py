@@ -1,6 +1,7 @@
 """What the engine does with a request, through the door."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,3 +123,14 @@ def test_old_builds_and_bundles_are_pruned(tentbox):
         assert app.build()["ok"]
     assert len(list((tentbox.home / app.id / "bundles").glob("*.json"))) == 3
     assert app.exec("ls", "/box/work/builds").stdout == ""
+
+
+def test_workspaces_that_come_and_go_leave_no_descriptors(start_tentbox):
+    tentbox = start_tentbox()
+    descriptors = f"/proc/{tentbox.process.pid}/fd"
+    before = len(os.listdir(descriptors))
+    for _ in range(2):
+        app = tentbox.create({"server.js": server("one")})
+        assert app.get("/version").text == "one"
+        app.rm()
+    eventually(lambda: len(os.listdir(descriptors)) <= before, seconds=10)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import socket
 import struct
-import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any, TypeVar
 
@@ -38,8 +37,6 @@ class Daemon:
         self.address = address
         self._socket = "/" + address.removeprefix("unix://").lstrip("/")
         self._limiter = trio.CapacityLimiter(THREADS)
-        self._idle: list[docker.APIClient] = []
-        self._lock = threading.Lock()
         self._version = "auto"  # no one version of the API suits both Docker 20 and 29
         self._http = httpx.AsyncClient(
             transport=httpx.AsyncHTTPTransport(
@@ -52,10 +49,13 @@ class Daemon:
         )
 
     async def call(self, work: Callable[[docker.APIClient], T], *, abandon: bool = False) -> T:
-        """Run `work` in a thread, with a client that no other thread uses meanwhile."""
+        """Run `work` in a thread, with a client of its own.
+
+        A client is not safe across threads, and one that is kept holds a socket for each URL.
+        """
 
         def run() -> T:
-            with self._translated(), self._client() as client:
+            with self._translated(), contextlib.closing(self._new_client()) as client:
                 return work(client)
 
         return await trio.to_thread.run_sync(run, limiter=self._limiter, abandon_on_cancel=abandon)
@@ -103,31 +103,21 @@ class Daemon:
     async def aclose(self) -> None:
         with trio.CancelScope(shield=True):
             await self._http.aclose()
-        for client in self._idle:
-            client.close()
 
-    @contextlib.contextmanager
-    def _client(self) -> Iterator[docker.APIClient]:
+    def _new_client(self) -> docker.APIClient:
         if not self.address.startswith("unix://"):
             raise TentError(
                 Code.NO_RUNTIME,
                 f"Docker at {self.address} is not on a Unix socket, and boxes mount local folders.",
                 "Run Tentbox on the daemon's machine, with DOCKER_HOST unset or set to unix://….",
             )
-        with self._lock:
-            client = self._idle.pop() if self._idle else None
-        if not client:
-            # Tried first, as the SDK leaks a socket that fails to connect, and buries the cause.
-            with socket.socket(socket.AF_UNIX) as trial:
-                trial.settimeout(CALL_TIMEOUT)
-                trial.connect(self._socket)
-            client = docker.APIClient(self.address, self._version, CALL_TIMEOUT)
+        # Tried first, as the SDK leaks a socket that fails to connect, and buries the cause.
+        with socket.socket(socket.AF_UNIX) as trial:
+            trial.settimeout(CALL_TIMEOUT)
+            trial.connect(self._socket)
+        client = docker.APIClient(self.address, self._version, CALL_TIMEOUT)
         self._version = client.api_version
-        try:
-            yield client
-        finally:
-            with self._lock:
-                self._idle.append(client)
+        return client
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
