@@ -59,8 +59,6 @@ class Control:
 
     async def _perform(self, message: Message) -> object:
         match message:
-            case {"op": "ping"}:
-                pass
             case {"op": "open", "playground": str(playground), "output": str(output)}:
                 self._pages.set_result(await self._open(playground, output))
             case {"op": "show", "version": str(version)}:

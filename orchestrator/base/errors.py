@@ -74,6 +74,10 @@ class Finding:
         return cls(fields["code"], fields["level"], fields["message"], fields.get("fix"), where)
 
 
+def errors_among(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.level == "error"]
+
+
 class TentError(Exception):
     """An expected failure: a stable code, what happened, and what to do about it."""
 

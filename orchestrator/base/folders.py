@@ -115,11 +115,9 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    def walk(
-        self, limit: int, wanted: Callable[[str], bool] = bool, prefix: str = ""
-    ) -> Iterator[Entry]:
+    def walk(self, limit: int, wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
         """All that is wanted below, each folder before it is listed; at most `limit` entries."""
-        with contextlib.closing(self._walk(wanted, prefix)) as entries:
+        with contextlib.closing(self._walk(wanted, "")) as entries:
             for count, entry in enumerate(entries):
                 if count == limit:
                     raise too_many_entries(limit)

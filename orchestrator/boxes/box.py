@@ -36,8 +36,8 @@ class Box:
         self.state = State.STARTING
         self.container: Container | None = None
         self.failure: TentError | None = None
-        self.exit: Exit | None = None
         self.gone = trio.Event()
+        self._exit: Exit | None = None
         self._log = log
         self._output = Output(log, spec.kind.value)
         self._link = Link(spec.kind, self._on_linked, on_visit)
@@ -104,7 +104,11 @@ class Box:
             )
         )
 
-    def out_of_memory(self) -> TentError:
+    def out_of_memory(self, stderr: str) -> TentError | None:
+        """The error, if the kernel or V8 ended something in this box for its memory."""
+        killed = self._exit and self._exit.out_of_memory
+        if not killed and "JavaScript heap out of memory" not in stderr:
+            return None
         return TentError(
             Code.OUT_OF_MEMORY,
             f"The {self.name} ran out of its {format_size(self.spec.limits.memory)} of memory.",
@@ -160,18 +164,16 @@ class Box:
                 await trio.sleep_until(next_read)
 
         try:
-            self.exit = await container.wait(on_output)
+            self._exit = await container.wait(on_output)
             self._output.flush()
-            self.stop(self._explain(self.exit))
+            self.stop(self._explain(self._exit))
         except TentError as error:
             self.stop(error)
         self._exited.set()
 
     def _explain(self, ended: Exit) -> TentError:
         said = self._output.last_words
-        if ended.out_of_memory or "JavaScript heap out of memory" in said:
-            return self.out_of_memory()
-        return TentError(
+        return self.out_of_memory(said) or TentError(
             Code.BOX_STOPPED,
             f"The {self.name} ended with exit code {ended.code}.\n{said}".rstrip(),
             f"`tentbox logs {self.workspace}` has what it printed.",

@@ -125,10 +125,8 @@ async def _explain_silence(box: Box, ran: Ran, command: str) -> TentError:
     # Whether the kernel killed something for its memory is known for sure once the box has ended.
     box.stop()
     await box.gone.wait()
-    if (box.exit and box.exit.out_of_memory) or "JavaScript heap out of memory" in ran.stderr:
-        return box.out_of_memory()
     said = printable(ran.stderr[-STDERR_SHOWN:]).strip()
-    return TentError(
+    return box.out_of_memory(ran.stderr) or TentError(
         Code.BUILD_SAID_NOTHING,
         f"The {command} ended with exit code {ran.exit}, and with neither a version nor findings."
         f"\n{said}".rstrip(),

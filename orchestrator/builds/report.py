@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from orchestrator.base.errors import Finding, Place
+from orchestrator.base.errors import Finding, Place, errors_among
 from orchestrator.base.project import is_plain_path
 from orchestrator.base.quantities import MB
 from orchestrator.base.text import clipped, printable
@@ -44,13 +44,9 @@ def read_report(ran: Ran) -> Report | None:
         return None
     read = filter(None, map(_finding, said["findings"][: 10 * MAX_FINDINGS]))
     findings = tuple(sorted(read, key=lambda finding: finding.level != "error")[:MAX_FINDINGS])
-    if has_error(findings):
+    if errors_among(findings):
         return Report(False, findings)
     return Report(True, findings) if ran.exit == 0 and said.get("ok") is True else None
-
-
-def has_error(findings: tuple[Finding, ...]) -> bool:
-    return any(finding.level == "error" for finding in findings)
 
 
 def _finding(claim: object) -> Finding | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import trio
 
 from orchestrator.base.bundle import Asset, Bundle
-from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.quantities import MB
 from orchestrator.boxes.pool import Boxes
 from orchestrator.door import Exchange, Request, Response, refusal
@@ -49,7 +49,7 @@ class Engine:
 
     def announce(self, findings: Sequence[Finding]) -> None:
         """Let visitors know how the latest build went."""
-        self._errors = [finding for finding in findings if finding.level == "error"]
+        self._errors = errors_among(findings)
         self._reloads.announce(self.version, self._errors)
 
     async def answer(self, exchange: Exchange, *, reloading: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import trio
 
-from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.quantities import MB
 from orchestrator.base.tasks import Job
 from orchestrator.boxes.box import Box
@@ -93,9 +93,9 @@ class Evaluator:
     async def _run(self, channel: Channel, source: str) -> Result:
         opening = self.wake()
         if channel is Channel.OUTPUT:
-            findings = await self._output.up_to_date()
-            if errors := [str(finding) for finding in findings if finding.level == "error"]:
-                return Result("\n".join(["Error: Build failed", *errors]), True)
+            errors = errors_among(await self._output.up_to_date())
+            if errors:
+                return Result("\n".join(["Error: Build failed", *map(str, errors)]), True)
         box = await opening.result()
         shown = {"version": self._output.version} if channel is Channel.OUTPUT else {}
         try:

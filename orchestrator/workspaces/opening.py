@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator
 
-from orchestrator.base.config import Config
+from orchestrator.base.config import Config, DoorConfig
 from orchestrator.base.database import open_database
 from orchestrator.base.home import Home
 from orchestrator.base.sockets import listen_tcp
@@ -59,8 +59,8 @@ async def run_workspaces(
             ),
             watcher=await enter(open_watcher()),
             addresses=Addresses(config.door, listen.port),
+            addresses_in_boxes=Addresses(DoorConfig(), listen.port),
             access=Access(identify, may, listen.is_loopback and not config.door.front_proxies),
-            port=listen.port,
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)

@@ -8,12 +8,11 @@ from typing import Self
 import trio
 
 from orchestrator.base.bundle import Bundle
-from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.tasks import Job
 from orchestrator.boxes.pool import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
-from orchestrator.builds.report import has_error
 from orchestrator.engine.engine import Engine
 from orchestrator.workspaces.records import LastBuild, Records
 
@@ -37,7 +36,7 @@ class Outcome:
     def raise_if_failed(self, what: str) -> None:
         if error := self.trouble:
             raise TentError(error.code, error.message, error.fix, self.findings)
-        if has_error(self.findings):
+        if errors_among(self.findings):
             fix = "Mend the errors among the findings."
             raise TentError(Code.CHECK_FAILED, f"The {what} failed.", fix, self.findings)
 
@@ -130,6 +129,6 @@ class Preview:
             self._boxes.log.write("build", str(error.to_finding()))
 
     def _log(self, outcome: Outcome, seconds: float) -> None:
-        how = "failed" if has_error(outcome.findings) else f"made {self._engine.version}"
+        how = "failed" if errors_among(outcome.findings) else f"made {self._engine.version}"
         lines = [f"The build {how} in {seconds:.2f} s", *map(str, outcome.findings)]
         self._boxes.log.write("build", "\n".join(lines))

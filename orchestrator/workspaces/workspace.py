@@ -5,7 +5,6 @@ from functools import partial
 
 import trio
 
-from orchestrator.base.config import DoorConfig
 from orchestrator.base.errors import Finding, TentError
 from orchestrator.base.home import Home
 from orchestrator.base.logs import Log
@@ -36,8 +35,9 @@ class Grounds:
     door: Door
     watcher: Watcher
     addresses: Addresses
+    addresses_in_boxes: Addresses
+    """The default addresses, which work inside a box whatever DNS and TLS the real ones need."""
     access: Access
-    port: int
 
 
 class Workspace:
@@ -127,8 +127,7 @@ class Workspace:
             await serving.cancel()
 
     def _pages_for_browser_box(self) -> Pages:
-        # The default addresses, which work inside a box whatever DNS and TLS the real ones need.
-        addresses = Addresses(DoorConfig(), self._grounds.port)
+        addresses = self._grounds.addresses_in_boxes
         sites = make_sites(self.record, self.engine, addresses, None)
 
         def look_up(host: str) -> Site | None:
