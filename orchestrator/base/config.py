@@ -104,7 +104,12 @@ class DoorConfig(Table):
     product_cookies: tuple[str, ...] = ("tent_*",)
     framed_by: tuple[Origin, ...] = ()
     front_proxies: tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...] = ()
+    open_previews: StrictBool = False
     rate: Count = 2000
+
+    @property
+    def previews_are_open(self) -> bool:
+        return self.open_previews or (self.listen.is_loopback and not self.front_proxies)
 
     @model_validator(mode="after")
     def _hosts_differ(self) -> Self:

@@ -44,6 +44,14 @@ class Exit:
 
 
 @dataclass(frozen=True, slots=True)
+class Stats:
+    memory: int
+    """In bytes, without the file cache that the kernel can take back."""
+    cpu_seconds: float
+    pids: int
+
+
+@dataclass(frozen=True, slots=True)
 class Listed:
     """A container of this home, as its runtime sees it."""
 
@@ -71,6 +79,9 @@ class Container(Protocol):
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
         """Run another command in the box. Cancelling this does not end it; `kill` does."""
+
+    async def stats(self) -> Stats:
+        """What it uses now, paused or not. All is zero once it has ended."""
 
     async def pause(self) -> None: ...
 

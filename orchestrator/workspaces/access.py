@@ -43,7 +43,7 @@ class Access:
             Code.FORBIDDEN,
             "This preview is private.",
             "Sign in as its owner. Previews are open only while the door listens on loopback"
-            " with no front proxy.",
+            " with no front proxy, or with door.open_previews.",
         )
 
 

@@ -60,7 +60,7 @@ async def run_workspaces(
             watcher=await enter(open_watcher()),
             addresses=Addresses(config.door, listen.port),
             addresses_in_boxes=Addresses(DoorConfig(), listen.port),
-            access=Access(identify, may, listen.is_loopback and not config.door.front_proxies),
+            access=Access(identify, may, config.door.previews_are_open),
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)

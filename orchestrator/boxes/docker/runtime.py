@@ -17,7 +17,7 @@ from orchestrator.boxes.docker import isolation
 from orchestrator.boxes.docker.daemon import Daemon, find_address
 from orchestrator.boxes.docker.images import Images, OnProgress
 from orchestrator.boxes.docker.recipes import RECIPES
-from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput
+from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats
 
 
 class DockerContainer:
@@ -56,6 +56,19 @@ class DockerContainer:
             if not state["Running"] and state["ExitCode"] is not None:
                 return int(state["ExitCode"])
             await trio.sleep(0.05)
+
+    async def stats(self) -> Stats:
+        said = await self._daemon.call(
+            lambda client: client.stats(self.id, stream=False, one_shot=True), abandon=True
+        )
+        memory = said["memory_stats"]
+        parts = memory.get("stats", {})
+        cache = parts.get("total_inactive_file", parts.get("inactive_file", 0))  # cgroup v1, v2
+        return Stats(
+            memory=max(0, memory.get("usage", 0) - cache),
+            cpu_seconds=said["cpu_stats"]["cpu_usage"]["total_usage"] / 1e9,
+            pids=said["pids_stats"].get("current", 0),
+        )
 
     async def pause(self) -> None:
         await self._daemon.call(lambda client: client.pause(self.id))
