@@ -5,6 +5,8 @@ import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+import trio
+
 from orchestrator.api.server import serving_api
 from orchestrator.base.config_file import load_config
 from orchestrator.base.home import Home
@@ -29,6 +31,8 @@ async def open_workspaces(
 ) -> AsyncIterator[Workspaces]:
     """Serve a home's workspaces through the door and the API, and remove every box at the end.
 
+    A block that ends normally first lets the work under way finish, for up to `drain_timeout`.
+
     `options` are the keys of `tentbox.toml`, and win over the file. `port` replaces the port of
     `door.listen`, and 0 picks a free one.
     """
@@ -39,7 +43,10 @@ async def open_workspaces(
         listen = settings.door.listen._replace(port=port)
         settings = load_config(found, file, {**options, "listen": str(listen)})
     async with (
-        run_workspaces(found, settings, identify, may) as workspaces,
-        serving_api(workspaces, found),
+        run_workspaces(found, settings, identify, may) as (workspaces, drain),
+        serving_api(workspaces, found) as calls,
     ):
         yield workspaces
+        with trio.move_on_after(settings.drain_timeout):
+            await drain()
+            await calls.until_unused()

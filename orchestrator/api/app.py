@@ -1,5 +1,6 @@
 """The application: its routes, its limits, and its errors in our shape."""
 
+import contextlib
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -8,12 +9,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from orchestrator.api import box_routes, routes, watch_routes
 from orchestrator.api.answers import Failure, failure
-from orchestrator.api.routes import router
 from orchestrator.base.errors import Code, TentError, internal_error
 from orchestrator.base.home import Home
 from orchestrator.base.project import MAX_TOTAL
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.usage import Usage
 from orchestrator.workspaces.workspaces import Workspaces
 
 # An eval of the largest size, with every character escaped.
@@ -24,7 +26,7 @@ MAX_ARCHIVE = MAX_TOTAL + 100 * MB
 _SEE_OPENAPI = "/v1/openapi.json describes the routes."
 
 
-def make_app(workspaces: Workspaces, home: Home) -> FastAPI:
+def make_app(workspaces: Workspaces, home: Home, calls: Usage) -> FastAPI:
     app = FastAPI(
         title="Tentbox",
         version=version("tentbox"),
@@ -33,7 +35,10 @@ def make_app(workspaces: Workspaces, home: Home) -> FastAPI:
         redoc_url=None,
     )
     app.state.workspaces, app.state.home = workspaces, home
-    app.include_router(router, prefix="/v1", responses={"default": {"model": Failure}})
+    for router in (routes.router, box_routes.router, watch_routes.router):
+        app.include_router(router, prefix="/v1", responses={"default": {"model": Failure}})
+    app.include_router(watch_routes.unversioned)
+    app.add_middleware(_Counting, calls)
     app.add_middleware(_BodyLimit)
     for kind in (TentError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _on_error)
@@ -57,6 +62,17 @@ async def _on_error(request: Request, error: Exception) -> Response:
                 TentError(Code.BAD_INPUT, "The request was cut short.", "Send it again.")
             )
     return failure(internal_error())  # Starlette raises it again, for Hypercorn to log
+
+
+class _Counting:
+    def __init__(self, app: ASGIApp, calls: Usage) -> None:
+        self._app = app
+        self._calls = calls
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A GET changes nothing, and may be a stream that never ends.
+        with contextlib.nullcontext() if scope.get("method") == "GET" else self._calls:
+            await self._app(scope, receive, send)
 
 
 class _BodyLimit:

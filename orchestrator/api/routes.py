@@ -1,50 +1,34 @@
-"""A route for each operation, under the operation's name."""
+"""A route for each operation on workspaces, under the operation's name."""
 
+import contextlib
 import tempfile
 from typing import Annotated
 
 import trio
-from fastapi import APIRouter, Depends, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Query, Request, Response
+from pydantic import Field
 
-from orchestrator.api.answers import Success, success
-from orchestrator.api.streams import ExecStream, while_connected
+from orchestrator.api.answers import Success, encode, success
+from orchestrator.api.routing import Body, Operations, new_router
+from orchestrator.api.streams import FileStream, while_connected
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
-from orchestrator.base.logs import LogLine
 from orchestrator.base.names import Caller
-from orchestrator.workspaces.info import BoxInfo, Info, Status, Verdict
-from orchestrator.workspaces.workspaces import Workspaces
+from orchestrator.workspaces.info import Info, Status, Verdict
 
-router = APIRouter(generate_unique_id_function=lambda route: route.name)
-
-
-async def _workspaces(request: Request) -> Workspaces:
-    workspaces: Workspaces = request.app.state.workspaces
-    return workspaces
-
-
-Operations = Annotated[Workspaces, Depends(_workspaces)]
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+router = new_router()
 
 
 class Create(Body):
     id: str
     template: str | None = None
     owner: str | None = None
-    roles: list[str] = []
+    roles: list[str] = Field(default=[])
 
 
 class Eval(Body):
     source: str
     io: bool = False
-
-
-class Exec(Body):
-    command: Annotated[list[str], Field(min_length=1)]
 
 
 @router.get("/status", response_model=Success[Status])
@@ -115,9 +99,27 @@ async def check(workspaces: Operations, id: str) -> Response:
     return success(await workspaces.check(id))
 
 
-@router.get("/workspaces/{id}/logs", response_model=Success[list[LogLine]])
-async def logs(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.logs(id))
+@router.get("/workspaces/{id}/export", response_class=Response)
+async def export(workspaces: Operations, id: str) -> Response:
+    """A tar file. `Tent-Left-Out` holds the findings for what is not in it, as JSON."""
+    with contextlib.ExitStack() as on_failure:
+        # Not in the home folder: a full disk is when one most wants the files.
+        with disk_errors("pack the project"):
+            archive = on_failure.enter_context(tempfile.TemporaryFile())
+        left_out = await workspaces.export(id, archive)
+        on_failure.pop_all()
+    headers = {"content-type": "application/x-tar", "tent-left-out": encode(left_out).decode()}
+    return FileStream(archive, headers)
+
+
+@router.post("/workspaces/{id}/sleep", response_model=Success[Info])
+async def sleep(workspaces: Operations, id: str) -> Response:
+    return success(await workspaces.sleep(id))
+
+
+@router.post("/workspaces/{id}/wake", response_model=Success[Info])
+async def wake(workspaces: Operations, id: str) -> Response:
+    return success(await workspaces.wake(id))
 
 
 @router.post("/workspaces/{id}/share", response_model=Success[Info])
@@ -134,18 +136,6 @@ async def unshare(workspaces: Operations, id: str) -> Response:
 async def eval(workspaces: Operations, request: Request, id: str, body: Eval) -> Response:
     async with while_connected(request.receive):
         return success(await workspaces.eval(id, body.source, io=body.io))
-
-
-@router.post("/workspaces/{id}/exec", response_class=Response)
-async def box_exec(workspaces: Operations, id: str, body: Exec) -> Response:
-    """Lines of JSON: `{stream, data}` with the output in Base64, then an answer as usual."""
-    await workspaces.info(id)
-    return ExecStream(lambda on_output: workspaces.box_exec(id, body.command, on_output))
-
-
-@router.get("/boxes", response_model=Success[list[BoxInfo]])
-async def box_ls(workspaces: Operations, workspace: str | None = None) -> Response:
-    return success(await workspaces.box_ls(workspace))
 
 
 def _owner(user: str | None, roles: list[str]) -> Caller | None:

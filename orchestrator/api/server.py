@@ -17,18 +17,21 @@ from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
 from orchestrator.base.sockets import listen_unix
 from orchestrator.base.tasks import open_nursery
+from orchestrator.base.usage import Usage
 from orchestrator.workspaces.workspaces import Workspaces
 
 logger = logging.getLogger(__name__)
 
 
 @contextlib.asynccontextmanager
-async def serving_api(workspaces: Workspaces, home: Home) -> AsyncIterator[None]:
-    """We accept the connections ourselves, since Hypercorn cannot be cancelled while it sends.
+async def serving_api(workspaces: Workspaces, home: Home) -> AsyncIterator[Usage]:
+    """Gives the calls under way, for a drain to wait for.
 
+    We accept the connections ourselves, since Hypercorn cannot be cancelled while it sends.
     Only closing its socket frees it from a client that has stopped reading.
     """
-    app: Any = make_app(workspaces, home)
+    calls = Usage()
+    app: Any = make_app(workspaces, home, calls)
     config, context = Config(), WorkerContext(None)
     config.errorlog = logger
     config.include_server_header = False
@@ -50,6 +53,6 @@ async def serving_api(workspaces: Workspaces, home: Home) -> AsyncIterator[None]
     try:
         async with open_nursery() as nursery:
             await nursery.start(trio.serve_listeners, attend, [listener])
-            yield
+            yield calls
     finally:
         home.socket.unlink(missing_ok=True)

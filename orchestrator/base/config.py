@@ -1,5 +1,6 @@
 """Every setting, with its default. `config_file` reads them."""
 
+import os
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import permutations
@@ -89,6 +90,9 @@ Size = Annotated[int, BeforeValidator(parse_size), _at_least(MB), Field(lt=1 << 
 Origin = Annotated[str, AfterValidator(_origin)]
 OriginWithId = Annotated[str, AfterValidator(_origin_with_id)]
 Count = Annotated[StrictInt, Field(ge=0)]
+Slots = Annotated[StrictInt, Field(ge=1)]
+# Past this, a daemon starts each container more slowly than it would have by turns.
+_DEFAULT_SLOTS = max(4, os.cpu_count() or 1)
 
 
 class Table(BaseModel):
@@ -131,6 +135,7 @@ class BoxLimits(Table):
     cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
     pids: Annotated[StrictInt, Field(ge=16, le=1 << 22)] = 256
     disk: Size = 2 * GB
+    files: Annotated[StrictInt, Field(ge=100)] = 200_000
     tmp: Size = 256 * MB
     open_files: Annotated[StrictInt, Field(ge=64, le=1 << 20)] = 4096
 
@@ -141,10 +146,26 @@ class BoxesConfig(BoxLimits):
     build_timeout: Duration = 120.0
     call_timeout: Duration = 30.0
     warm: Count = 1
+    max_boxes: Annotated[StrictInt, Field(ge=3)] = 500
+    total_memory: Size | None = None
+    min_free_memory: Size | None = None
+    min_free_disk: Size | None = None
+    parallel_starts: Slots = _DEFAULT_SLOTS
+    parallel_builds: Slots = _DEFAULT_SLOTS
+    queue_timeout: Duration = 120.0
     build: BoxLimits = BoxLimits()
     room: BoxLimits = BoxLimits()
     browser: BoxLimits = BoxLimits()
     package: BoxLimits = BoxLimits()
+
+    @model_validator(mode="after")
+    def _every_kind_fits(self) -> Self:
+        largest = max(self.limits(kind).memory for kind in ("build", "room", "browser"))
+        if self.total_memory and self.total_memory < largest:
+            raise ValueError(
+                f"should have a total_memory of at least one box's {format_size(largest)}"
+            )
+        return self
 
     def limits(self, kind: str) -> BoxLimits:
         """What `[boxes.<kind>]` states, and for the rest what `[boxes]` does."""
@@ -154,7 +175,10 @@ class BoxesConfig(BoxLimits):
 
 
 class Config(Table):
+    pause_after: Duration = 30.0
     sleep_after: Duration = 600.0
+    drain_timeout: Duration = 20.0
+    log_format: Literal["text", "json"] = "text"
     turns_kept: Count = 20
     trusted: tuple[str, ...] = ()
     mail: StrictBool = False
@@ -166,10 +190,10 @@ class Config(Table):
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""
         reserved = {
-            "": ("sleep_after", "turns_kept", "trusted", "mail", "lazy"),
+            "": ("turns_kept", "mail", "lazy"),
             "door": ("console", "rate"),
             "network": ("allow",),
-            "boxes": ("warm", "package"),
+            "boxes": ("package",),
         }
         changed = []
         for name, keys in reserved.items():

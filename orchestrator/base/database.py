@@ -26,6 +26,13 @@ MIGRATIONS = (
         findings TEXT NOT NULL DEFAULT '[]'  -- of that build, as JSON
     );
     """,
+    """
+    CREATE TABLE boxes (
+        id TEXT PRIMARY KEY,                 -- as in its label and its folder's name
+        kind TEXT NOT NULL,
+        workspace TEXT NOT NULL
+    );
+    """,
 )
 LOCK_TIMEOUT = 5.0
 

@@ -115,19 +115,23 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    def walk(self, limit: int, wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
+    def walk(
+        self, limit: int | None, wanted: Callable[[str], bool] = bool, *, depth: int = MAX_DEPTH
+    ) -> Iterator[Entry]:
         """All that is wanted below, each folder before it is listed; at most `limit` entries."""
-        with contextlib.closing(self._walk(wanted, "")) as entries:
+        with contextlib.closing(self._walk(wanted, "", depth)) as entries:
             for count, entry in enumerate(entries):
                 if count == limit:
-                    raise too_many_entries(limit)
+                    raise too_many_entries(count)
                 yield entry
 
-    def _walk(self, wanted: Callable[[str], bool], prefix: str) -> Generator[Entry, None, None]:
-        if prefix.count("/") > MAX_DEPTH:
+    def _walk(
+        self, wanted: Callable[[str], bool], prefix: str, depth: int
+    ) -> Generator[Entry, None, None]:
+        if prefix.count("/") > depth:
             raise TentError(
                 Code.TOO_LARGE,
-                f"Folders are nested more than {MAX_DEPTH} deep, at {prefix[:200]!r}.",
+                f"Folders are nested more than {depth} deep, at {prefix[:200]!r}.",
                 "Flatten them.",
             )
         with os.scandir(self.descriptor) as listing:
@@ -142,7 +146,7 @@ class Folder:
                     except (FileNotFoundError, NotADirectoryError):
                         continue  # swapped or removed since it was listed
                     with child:
-                        yield from child._walk(wanted, f"{path}/")
+                        yield from child._walk(wanted, f"{path}/", depth)
 
 
 def too_many_entries(limit: int) -> TentError:

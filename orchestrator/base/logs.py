@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from orchestrator.base.text import clipped, printable
@@ -31,6 +31,11 @@ class Log:
             self._lines.append(line)
             for listener in self.listeners:
                 listener(line)
+
+    def forget(self, lines: Sequence[LogLine]) -> None:
+        """Drop these, which `lines` gave, and keep what has been written since."""
+        dropped = set(map(id, lines))
+        self._lines = deque((one for one in self._lines if id(one) not in dropped), MAX_LINES)
 
     def lines(self) -> list[LogLine]:
         return list(self._lines)

@@ -12,6 +12,7 @@ from orchestrator.base.text import printable
 MAX_ENTRIES = 20_000
 MAX_FILE = 100 * MB
 MAX_TOTAL = 500 * MB
+MAX_LEFT_OUT = 20
 
 SHARE_FOLDER = ".tentbox"
 

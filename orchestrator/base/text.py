@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Mapping
+from typing import Any
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
@@ -35,3 +37,14 @@ def printable(text: str) -> str:
 
 def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def event_headline(type: str, workspace: str | None, state: str, data: Mapping[str, Any]) -> str:
+    """One line for people, as in "shop: room 3f2a9c01b7de gone (T0037)"."""
+    words = [f"{workspace or '(warm)'}:", type, state]
+    if type == "box":
+        words[1] = "room" if data["kind"] == "room" else f"{data['kind']} box"
+        words.insert(2, data.get("container", "")[:12])
+    if "error" in data:
+        words.append(f"({data['error']['code']})")
+    return " ".join(filter(None, words))

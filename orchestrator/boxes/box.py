@@ -1,78 +1,112 @@
-"""One box, from its folders being made until nothing of it is left."""
+"""A box as its users see it. `keeper` makes it happen."""
 
 import contextlib
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import trio
 
-from orchestrator.base.errors import Code, TentError, internal_error
-from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.base.errors import Code, TentError
 from orchestrator.base.logs import Log
 from orchestrator.base.quantities import format_size
+from orchestrator.base.usage import Usage
+from orchestrator.boxes.failures import StoppedError
 from orchestrator.boxes.lifecycle import Happened, State, after
-from orchestrator.boxes.link import BrokenLinkError, Link, OnVisit
+from orchestrator.boxes.link import Link, OnVisit
 from orchestrator.boxes.output import Output
-from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput, Runtime, Stream
-
-START_TIMEOUT = 60.0
-# How long the runtime may take to report an end, and a program to exit once its link has closed.
-EXIT_TIMEOUT = 10.0
+from orchestrator.boxes.quota import Quota
+from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput
+from orchestrator.boxes.tenant import Tenant
 
 NAMES = {Kind.BUILD: "build box", Kind.ROOM: "room", Kind.BROWSER: "browser box"}
 
-logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
 class Box:
-    """Once it has ended, each of its methods raises `failure`, which says why."""
+    """Each method counts as use, and resumes it. Once it has ended, each raises `failure`."""
 
-    def __init__(self, spec: BoxSpec, workspace: str, log: Log, on_visit: OnVisit | None) -> None:
+    def __init__(
+        self,
+        spec: BoxSpec,
+        quota: Quota | None,
+        on_state: Callable[["Box"], None],
+        on_idle: Callable[[], None],
+    ) -> None:
         self.spec = spec
-        self.workspace = workspace
+        self.quota = quota
         self.name = NAMES[spec.kind]
         self.state = State.STARTING
+        self.tenant: Tenant | None = None
+        """None while it is warm."""
         self.container: Container | None = None
         self.failure: TentError | None = None
+        self.on_failure: Callable[[TentError], None] = lambda failure: None
+        self.exit: Exit | None = None
+        self.output = Output(Log(), spec.kind.value)
+        self.link = Link(spec.kind, lambda: self.note(Happened.LINKED), None)
+        self.usage = Usage(self._on_usage)
+        self.needed = trio.Event()
         self.gone = trio.Event()
-        self._exit: Exit | None = None
-        self._log = log
-        self._output = Output(log, spec.kind.value)
-        self._link = Link(spec.kind, self._on_linked, on_visit)
-        self._linked = trio.Event()
-        self._exited = trio.Event()
-        self._living = trio.CancelScope()
+        self._on_state = on_state
+        self._on_idle = on_idle
+        self._since: float | None = None
+        self._running = trio.Event()
         self._waiting: set[trio.CancelScope] = set()
         self._folders = trio.Lock()
 
     @property
+    def workspace(self) -> str | None:
+        return self.tenant.workspace if self.tenant else None
+
+    @property
     def alive(self) -> bool:
-        return self.state in (State.STARTING, State.RUNNING)
+        return self.state in (State.STARTING, State.RUNNING, State.PAUSED)
+
+    @property
+    def age(self) -> float:
+        """Seconds for which it has been up."""
+        return 0.0 if self._since is None else trio.current_time() - self._since
+
+    @property
+    def idle_seconds(self) -> float:
+        """A warm box is never idle: it has yet to be used."""
+        return min(self.usage.idle_seconds, self.tenant.usage.idle_seconds) if self.tenant else 0.0
+
+    @property
+    def can_give_way(self) -> bool:
+        return not self.tenant or not (self.usage.in_use or self.state is State.STARTING)
+
+    def assign(self, tenant: Tenant, on_visit: OnVisit | None) -> None:
+        """For good: a box that has served one workspace never serves another."""
+        assert not self.tenant
+        self.tenant = tenant
+        self.output.log = tenant.log
+        self.link.on_visit = on_visit
+        self.usage.touch()
+        self._on_state(self)
 
     async def ready(self) -> Container:
-        with self._until_it_ends():
-            await self._linked.wait()
+        with self._in_use():
+            await self._running.wait()
         assert self.container
         return self.container
 
     async def ask(self, op: str, **fields: object) -> object:
-        with self._until_it_ends():
-            return await self._link.ask(op, **fields)
+        with self._in_use():
+            return await self.link.ask(op, **fields)
 
     async def tell(self, op: str, **fields: object) -> None:
-        with self._until_it_ends():
-            await self._link.tell(op, **fields)
+        with self._in_use():
+            await self.link.tell(op, **fields)
 
     async def dial(self) -> trio.SocketStream:
-        with self._until_it_ends():
-            return await self._link.dial()
+        with self._in_use():
+            return await self.link.dial()
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
-        container = await self.ready()
-        with self._until_it_ends():
-            return await container.exec(command, on_output)
+        with self._in_use():
+            return await (await self.ready()).exec(command, on_output)
 
     async def use_folders(self, work: Callable[[], T]) -> T:
         """Run blocking work on the box's folders, which are not deleted meanwhile."""
@@ -81,18 +115,28 @@ class Box:
                 raise self.failure.copy()
             return await trio.to_thread.run_sync(work)
 
+    async def until_folders_are_free(self) -> None:
+        async with self._folders:
+            pass
+
+    async def check_quota(self) -> None:
+        try:
+            if self.quota and not self.failure:
+                await self.quota.check()
+        except TentError as error:
+            raise self.stop(error) from None
+
     def stop(self, failure: TentError | None = None) -> TentError:
         """Begin to end the box, and return why it ended: the first reason given stands."""
         if self.failure is None:
-            self.failure = failure or TentError(
-                Code.BOX_STOPPED, f"The {self.name} was stopped.", "Try again."
-            )
+            stopped = StoppedError(Code.BOX_STOPPED, f"The {self.name} was stopped.", "Try again.")
+            self.failure = failure.copy() if failure else stopped
             if failure:
-                self._log.write("tentbox", f"{failure.code}: {failure.message}")
-            self.state = after(self.state, Happened.ENDED)
-            self._living.cancel()
+                self.output.log.write("tentbox", f"{failure.code}: {failure.message}")
             for scope in self._waiting:
                 scope.cancel()
+            self.note(Happened.ENDED)
+            self.on_failure(self.failure)
         return self.failure.copy()
 
     def stop_for_nonsense(self, what: str) -> TentError:
@@ -106,7 +150,7 @@ class Box:
 
     def out_of_memory(self, stderr: str) -> TentError | None:
         """The error, if the kernel or V8 ended something in this box for its memory."""
-        killed = self._exit and self._exit.out_of_memory
+        killed = self.exit and self.exit.out_of_memory
         if not killed and "JavaScript heap out of memory" not in stderr:
             return None
         return TentError(
@@ -115,90 +159,29 @@ class Box:
             f"Use less, or raise boxes.{self.spec.kind}.memory.",
         )
 
-    async def live(self, runtime: Runtime, starts: trio.CapacityLimiter) -> None:
-        """The box's whole life. However it goes, it ends here, with nothing left behind."""
-        try:
-            with self._living:
-                await runtime.prepare(self.spec.kind)
-                async with starts:
-                    self.container = await runtime.start(self.spec)
-            if self.container and not self.failure:
-                await self._run(self.container)
-        except TentError as error:
-            self.stop(error)
-        except Exception:
-            logger.exception("The %s of %s failed", self.name, self.workspace)
-            self.stop(internal_error())
-        finally:
-            self.stop()
-            with trio.CancelScope(shield=True):
-                await self._remove()
+    def begin_to_pause(self) -> None:
+        """From now on `ready` waits, and the next use sets `needed`."""
+        self._running, self.needed = trio.Event(), trio.Event()
 
-    async def _run(self, container: Container) -> None:
-        self._living = trio.CancelScope(relative_deadline=START_TIMEOUT)
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._watch, container)
-            with self._living:
-                try:
-                    await self._link.run(container)
-                except BrokenLinkError as broken:
-                    self.stop_for_nonsense(str(broken))
-                else:
-                    # Its exit, which ends this wait, will say more than the closed link does.
-                    self.state = after(self.state, Happened.ENDED)
-                    await trio.sleep(EXIT_TIMEOUT)
-                    self.stop_for_nonsense("closed its link")
-            if not self.failure:
-                message = f"The {self.name} did not start in {START_TIMEOUT:g} s."
-                self.stop(TentError(Code.OUT_OF_TIME, message, "Run `tentbox doctor`."))
-            if not self._exited.is_set():
-                with trio.move_on_after(EXIT_TIMEOUT), contextlib.suppress(TentError):
-                    await container.kill()
-                    await self._exited.wait()
-            nursery.cancel_scope.cancel()
+    async def until_running(self) -> None:
+        """Unlike `ready`, this is no use of the box."""
+        await self._running.wait()
 
-    async def _watch(self, container: Container) -> None:
-        async def on_output(stream: Stream, data: bytes) -> None:
-            next_read = self._output.take(stream, data)
-            if self.alive:  # what is left after its end is bounded, and holds its last words
-                await trio.sleep_until(next_read)
-
-        try:
-            self._exit = await container.wait(on_output)
-            self._output.flush()
-            self.stop(self._explain(self._exit))
-        except TentError as error:
-            self.stop(error)
-        self._exited.set()
-
-    def _explain(self, ended: Exit) -> TentError:
-        said = self._output.last_words
-        return self.out_of_memory(said) or TentError(
-            Code.BOX_STOPPED,
-            f"The {self.name} ended with exit code {ended.code}.\n{said}".rstrip(),
-            f"`tentbox logs {self.workspace}` has what it printed.",
-        )
-
-    async def _remove(self) -> None:
-        try:
-            if self.container:
-                await self.container.remove()
-            async with self._folders:
-                with disk_errors("delete a box's folders"):
-                    await trio.to_thread.run_sync(remove_tree, self.spec.folder)
-        except TentError as error:
-            logger.warning("Box %s is left for the next start to remove: %s", self.spec.id, error)
-        finally:
-            self.state = after(self.state, Happened.REMOVED)
+    def note(self, happened: Happened) -> None:
+        if (state := after(self.state, happened)) is self.state:
+            return
+        self.state = state
+        if state is State.RUNNING:
+            self._since = self._since or trio.current_time()
+            self.usage.touch()
+            self._running.set()
+        elif state is State.GONE:
             self.gone.set()
-
-    def _on_linked(self) -> None:
-        self.state = after(self.state, Happened.LINKED)
-        self._living.relative_deadline = float("inf")
-        self._linked.set()
+        self._on_state(self)
 
     @contextlib.contextmanager
-    def _until_it_ends(self) -> Iterator[None]:
+    def until_stopped(self) -> Iterator[None]:
+        """A block that is cancelled once the box has its `failure`."""
         with trio.CancelScope() as scope:
             if self.failure:
                 scope.cancel()
@@ -207,5 +190,16 @@ class Box:
                 yield
             finally:
                 self._waiting.remove(scope)
-        if scope.cancelled_caught:
-            raise self.stop()
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self.usage, self.until_stopped():
+            yield
+            return
+        raise self.stop()
+
+    def _on_usage(self) -> None:
+        if self.usage.in_use:
+            self.needed.set()
+        else:
+            self._on_idle()

@@ -1,4 +1,4 @@
-"""A box's states. It is never started twice, so no path leads back."""
+"""A box's states. It is never started twice, so only a pause leads back."""
 
 from enum import Enum, StrEnum, auto
 
@@ -6,6 +6,7 @@ from enum import Enum, StrEnum, auto
 class State(StrEnum):
     STARTING = "starting"
     RUNNING = "running"
+    PAUSED = "paused"
     STOPPING = "stopping"
     GONE = "gone"
 
@@ -13,6 +14,8 @@ class State(StrEnum):
 class Happened(Enum):
     LINKED = auto()
     """The box opened its control connection."""
+    PAUSED = auto()
+    RESUMED = auto()
     ENDED = auto()
     """Its program ended, it broke a rule, or we are done with it."""
     REMOVED = auto()
@@ -21,7 +24,10 @@ class Happened(Enum):
 TRANSITIONS = {
     (State.STARTING, Happened.LINKED): State.RUNNING,
     (State.STARTING, Happened.ENDED): State.STOPPING,
+    (State.RUNNING, Happened.PAUSED): State.PAUSED,
     (State.RUNNING, Happened.ENDED): State.STOPPING,
+    (State.PAUSED, Happened.RESUMED): State.RUNNING,
+    (State.PAUSED, Happened.ENDED): State.STOPPING,
     (State.STOPPING, Happened.REMOVED): State.GONE,
 }
 

@@ -49,7 +49,7 @@ class Link:
     def __init__(self, kind: Kind, on_open: Callable[[], None], on_visit: OnVisit | None) -> None:
         self._kind = kind
         self._on_open: Callable[[], None] | None = on_open
-        self._on_visit = on_visit
+        self.on_visit = on_visit
         self._visits = trio.CapacityLimiter(MAX_VISITS)
         self._ids = itertools.count(1)
         self._questions: dict[int, _Awaited[object]] = {}
@@ -114,10 +114,10 @@ class Link:
                 if self._dials:  # else whoever asked has gone
                     self._dials.popleft().deliver(stream)
                     ours.pop_all()
-            elif purpose == b"visit\n" and self._on_visit:
+            elif purpose == b"visit\n" and self.on_visit:
                 if self._visits.available_tokens >= 1:
                     async with self._visits:
-                        await self._on_visit(stream)
+                        await self.on_visit(stream)
             elif purpose:
                 raise BrokenLinkError(f"opened a connection on its link with {purpose!r}")
 

@@ -15,7 +15,7 @@ TAIL = 1500
 
 class Output:
     def __init__(self, log: Log, source: str) -> None:
-        self._log = log
+        self.log = log
         self._source = source
         self._unfinished: dict[Stream, bytes] = {"stdout": b"", "stderr": b""}
         self._stderr = b""
@@ -42,4 +42,4 @@ class Output:
         return printable(self._stderr.decode(errors="replace")).strip()
 
     def _write(self, lines: bytes) -> None:
-        self._log.write(self._source, lines.decode(errors="replace"))
+        self.log.write(self._source, lines.decode(errors="replace"))

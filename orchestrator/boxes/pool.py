@@ -1,99 +1,172 @@
 """All the boxes of one home."""
 
 import contextlib
-import logging
-import os
 import secrets
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 import trio
 
-from orchestrator.base.config import BoxesConfig
+from orchestrator.base.config import Config
 from orchestrator.base.errors import TentError
-from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.base.events import Events
+from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
-from orchestrator.base.logs import Log
-from orchestrator.base.tasks import Background, open_nursery
+from orchestrator.base.tasks import open_nursery
+from orchestrator.boxes.admission import Admission
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.failures import StoppedError
+from orchestrator.boxes.host import Host
+from orchestrator.boxes.keeper import Keeper
+from orchestrator.boxes.ledger import Ledger
+from orchestrator.boxes.lifecycle import State
 from orchestrator.boxes.link import OnVisit
+from orchestrator.boxes.queue import slots
+from orchestrator.boxes.quota import Quota
+from orchestrator.boxes.reaper import Reaper
 from orchestrator.boxes.runtime import BoxSpec, Kind, Runtime
+from orchestrator.boxes.tenant import Tenant
+from orchestrator.boxes.warm import WarmBoxes
 
-# Past this, a daemon starts each container more slowly than it would have by turns.
-PARALLEL_STARTS = max(4, os.cpu_count() or 1)
+ROUND_INTERVAL = 0.5
+MEASURING_THREADS = 2
 
-logger = logging.getLogger(__name__)
+
+@dataclass(frozen=True, slots=True)
+class Runtimes:
+    boxed: Runtime
+    local: Runtime
+
+    def choose(self, tenant: Tenant | None, kind: Kind) -> Runtime:
+        """A page can load anybody's script, so even a trusted workspace's browser has a box."""
+        return self.local if tenant and tenant.trusted and kind is not Kind.BROWSER else self.boxed
 
 
 class Pool:
     def __init__(
-        self, home: Home, config: BoxesConfig, runtime: Runtime, nursery: trio.Nursery
+        self,
+        home: Home,
+        config: Config,
+        runtimes: Runtimes,
+        ledger: Ledger,
+        events: Events,
+        nursery: trio.Nursery,
     ) -> None:
-        self.config = config
-        self.runtime = runtime
+        self.config = boxes = config.boxes
+        self.runtimes = runtimes
+        self.host = Host(home.path, boxes)
+        self.admission = Admission(self.host)
+        timeout = boxes.queue_timeout
+        self.starts = slots(boxes.parallel_starts, timeout, "start", "boxes.parallel_starts")
+        self.builds = slots(boxes.parallel_builds, timeout, "build", "boxes.parallel_builds")
         self._home = home
+        self._settings = config
+        self._ledger = ledger
+        self._events = events
         self._nursery = nursery
         self._boxes: dict[str, Box] = {}
-        self._starts = trio.CapacityLimiter(PARALLEL_STARTS)
+        self._by_workspace: defaultdict[str, list[Box]] = defaultdict(list)
+        self._warm = WarmBoxes(0 if boxes.runtime == "none" else boxes.warm)
+        self._measuring = trio.CapacityLimiter(MEASURING_THREADS)
+        self._mending: defaultdict[Runtime, trio.Lock] = defaultdict(trio.Lock)
+        self.reaper = Reaper(home.boxes, (runtimes.boxed, runtimes.local), ledger, self._boxes)
 
-    def start(self, kind: Kind, workspace: str, log: Log, on_visit: OnVisit | None = None) -> Box:
+    def start(self, kind: Kind, tenant: Tenant, on_visit: OnVisit | None = None) -> Box:
         """Returns at once, so that the caller can fill the box's folder while it starts."""
+        runtime = self.runtimes.choose(tenant, kind)
+        warm = self._warm.take(kind) if runtime is self.runtimes.boxed else None
+        box = warm or self._new_box(kind, runtime)
+        self._by_workspace[tenant.workspace].append(box)
+        box.assign(tenant, on_visit)
+        self._nursery.start_soon(self._ledger.add, box.spec, tenant.workspace)
+        return box
+
+    def all(self) -> list[Box]:
+        return list(self._boxes.values())
+
+    def boxes(self, workspace: str) -> list[Box]:
+        return list(self._by_workspace.get(workspace, ()))
+
+    async def until_mended(self, runtime: Runtime) -> None:
+        """Wait until the runtime answers and the disk has room."""
+        async with self._mending[runtime]:  # so that one asks for all
+            while True:
+                with contextlib.suppress(TentError):
+                    self.host.check_space()
+                    await runtime.list()
+                    return
+                await trio.sleep(1)
+
+    async def do_the_rounds(self) -> NoReturn:
+        while True:
+            await trio.sleep(ROUND_INTERVAL)
+            with contextlib.suppress(TentError):  # from a disk that may do better next time
+                self.admission.relieve_the_host()
+                if self.host.space().is_low:
+                    self._free_the_disk()
+                elif not any(box.state is State.STARTING for box in self._boxes.values()):
+                    self._warm.refill(self._start_warm)
+
+    def _start_warm(self, kind: Kind) -> Box | None:
+        has_room = self.admission.has_room_to_spare(kind)
+        return self._new_box(kind, self.runtimes.boxed) if has_room else None
+
+    def _free_the_disk(self) -> None:
+        for box in self.all():
+            if box.quota and box.state is State.PAUSED and box.can_give_way:
+                box.stop()
+
+    def _new_box(self, kind: Kind, runtime: Runtime) -> Box:
         box_id = secrets.token_hex(6)
         spec = BoxSpec(box_id, kind, self.config.limits(kind), self._home.boxes / box_id)
         with disk_errors("make a box's folders"):
             self._home.boxes.mkdir(0o700, exist_ok=True)
             spec.given.mkdir(parents=True)
             spec.given.chmod(0o755)
-        box = self._boxes[box_id] = Box(spec, workspace, log, on_visit)
-        self._nursery.start_soon(self._keep, box)
+        quota = Quota(spec, self.host, self._measuring) if kind is Kind.BUILD else None
+        box = self._boxes[box_id] = Box(
+            spec, quota, self._on_state, self.admission.queue.look_again
+        )
+        self._nursery.start_soon(self._keep, box, runtime)
         return box
 
-    def boxes(self, workspace: str | None = None) -> list[Box]:
-        return [box for box in self._boxes.values() if workspace in (None, box.workspace)]
-
-    async def remove(self, workspace: str) -> None:
-        while boxes := self.boxes(workspace):
-            for box in boxes:
-                box.stop()
-            await boxes[0].gone.wait()
-
-    async def remove_strays(self) -> None:
-        """Remove what an orchestrator that was killed left of this home's boxes."""
+    async def _keep(self, box: Box, runtime: Runtime) -> None:
         try:
-            for listed in await self.runtime.list():
-                if listed.box not in self._boxes:
-                    await self.runtime.remove(listed.id)
-            with disk_errors("delete the folders of old boxes"):
-                for folder in list(self._home.boxes.glob("*")):
-                    if folder.name not in self._boxes:
-                        await trio.to_thread.run_sync(remove_tree, folder)
-        except TentError as error:
-            logger.warning("%s %s", error.message, error.fix)
-
-    async def _keep(self, box: Box) -> None:
-        try:
-            await box.live(self.runtime, self._starts)
+            if not await Keeper(box, runtime, self._settings).keep(self.admission, self.starts):
+                self.reaper.hurry()
         finally:
             del self._boxes[box.spec.id]
+            if box.workspace:
+                self._by_workspace[box.workspace].remove(box)
+                if not self._by_workspace[box.workspace]:
+                    del self._by_workspace[box.workspace]
+                with trio.CancelScope(shield=True):
+                    await self._ledger.remove(box.spec.id)
+
+    def _on_state(self, box: Box) -> None:
+        data: dict[str, object] = {"kind": box.spec.kind.value, "box": box.spec.id}
+        if box.container:
+            data["container"] = box.container.id
+        if box.state is State.GONE and box.failure and not isinstance(box.failure, StoppedError):
+            data["error"] = box.failure.to_json()
+        self._events.emit("box", box.workspace, box.state.value, **data)
 
 
-@dataclass(frozen=True, slots=True)
-class Boxes:
-    """One workspace's view of the pool. It starts no box once the workspace's work has ended."""
-
-    pool: Pool
-    workspace: str
-    log: Log
-    background: Background
-
-    def start(self, kind: Kind, on_visit: OnVisit | None = None) -> Box:
-        self.background.check_open()
-        return self.pool.start(kind, self.workspace, self.log, on_visit)
+async def remove(boxes: Sequence[Box]) -> None:
+    for box in boxes:
+        box.stop()
+    for box in boxes:
+        await box.gone.wait()
 
 
 @contextlib.asynccontextmanager
-async def open_pool(home: Home, config: BoxesConfig, runtime: Runtime) -> AsyncIterator[Pool]:
+async def open_pool(
+    home: Home, config: Config, runtimes: Runtimes, ledger: Ledger, events: Events
+) -> AsyncIterator[Pool]:
     async with open_nursery() as nursery:
-        pool = Pool(home, config, runtime, nursery)
-        nursery.start_soon(pool.remove_strays)
+        pool = Pool(home, config, runtimes, ledger, events, nursery)
+        nursery.start_soon(pool.reaper.run)
+        nursery.start_soon(pool.do_the_rounds)
         yield pool

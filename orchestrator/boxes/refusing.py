@@ -11,7 +11,7 @@ def refusal() -> TentError:
     return TentError(
         Code.REFUSED_BY_POLICY,
         'This workspace needs boxes, and boxes.runtime is "none".',
-        'Set boxes.runtime = "docker".',
+        'Set boxes.runtime = "docker". Only an owner with a role in `trusted` can do without.',
     )
 
 

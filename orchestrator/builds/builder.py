@@ -1,4 +1,4 @@
-"""A workspace's warm build box, and the commands that run in it."""
+"""A workspace's build box, and the commands that run in it."""
 
 import contextlib
 import itertools
@@ -14,8 +14,8 @@ from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import Folder, remove_entry
 from orchestrator.base.text import printable
 from orchestrator.boxes.box import Box
-from orchestrator.boxes.pool import Boxes
 from orchestrator.boxes.runtime import Kind, OnOutput
+from orchestrator.boxes.view import Boxes
 from orchestrator.builds.bundles import Bundles
 from orchestrator.builds.report import Ran, Report, read_report
 from orchestrator.builds.sources import Copy, Scanner, Sources
@@ -39,47 +39,58 @@ class Builder:
         self._scanner = Scanner(project)
         self._bundles = bundles
         self._boxes = boxes
-        self._warm: tuple[Box, Copy] | None = None
+        self._current: tuple[Box, Copy] | None = None
         self._numbers = itertools.count(1)
 
     async def scan(self) -> Sources:
         return await trio.to_thread.run_sync(self._scanner.scan)
 
     async def build(self, sources: Sources) -> Built:
-        box, copied = await self._box_with(sources)
-        number = str(next(self._numbers))
-        out = f"{(await box.ready()).work_path}/builds/{number}"
-        async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
-
-            def seal() -> Bundle | None:
-                try:
-                    return (
-                        self._bundles.seal(box.spec.work, f"builds/{number}") if report.ok else None
-                    )
-                finally:
-                    _delete_build(box.spec.work, number)
-
-            bundle = await box.use_folders(seal)
+        async with self._box_with(sources) as (box, copied):
+            number = str(next(self._numbers))
+            out = f"{(await box.ready()).work_path}/builds/{number}"
+            async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
+                bundle = await box.use_folders(lambda: self._seal(box.spec.work, number, report))
         return Built(copied.digest, report.findings + copied.left_out, bundle)
 
     async def check(self) -> tuple[Finding, ...]:
-        box, copied = await self._box_with(await self.scan())
-        async with self._tent(box, "check", "--json") as report:
+        async with (
+            self._box_with(await self.scan()) as (box, copied),
+            self._tent(box, "check", "--json") as report,
+        ):
             return report.findings + copied.left_out
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
-        box, _ = await self._box_with(await self.scan())
-        async with self._in_time(box, "The command"):
+        async with self._box_with(await self.scan()) as (box, _), self._in_time(box, "The command"):
             return await box.exec(command, on_output)
 
-    async def _box_with(self, sources: Sources) -> tuple[Box, Sources]:
-        if not self._warm or not self._warm[0].alive:
-            box = self._boxes.start(Kind.BUILD)
-            self._warm = box, Copy(box.spec.given)
-        box, copy = self._warm
-        copied = await box.use_folders(lambda: copy.update(self._scanner.project, sources))
-        await box.ready()
-        return box, copied
+    async def wake(self) -> Box:
+        async with self._box_with(await self.scan()) as (box, _):
+            return box
+
+    def rest(self) -> None:
+        """Let go of what can be had again. This needs no turn."""
+        self._scanner = Scanner(self._scanner.project)
+        if self._current and not self._current[0].alive:
+            self._current = None
+
+    def _seal(self, work: Path, number: str, report: Report) -> Bundle | None:
+        try:
+            return self._bundles.seal(work, f"builds/{number}") if report.ok else None
+        finally:
+            _delete_build(work, number)
+
+    @contextlib.asynccontextmanager
+    async def _box_with(self, sources: Sources) -> AsyncIterator[tuple[Box, Sources]]:
+        async with self._boxes.building():
+            if not self._current or not self._current[0].alive:
+                box = self._boxes.start(Kind.BUILD)
+                self._current = box, Copy(box.spec.given)
+            box, copy = self._current
+            with box.usage:
+                copied = await box.use_folders(lambda: copy.update(self._scanner.project, sources))
+                await box.ready()
+                yield box, copied
 
     @contextlib.asynccontextmanager
     async def _tent(self, box: Box, *args: str) -> AsyncIterator[Report]:
@@ -105,10 +116,11 @@ class Builder:
     @contextlib.asynccontextmanager
     async def _in_time(self, box: Box, what: str) -> AsyncIterator[None]:
         """A command that is given up on would run on, and only its box's end can stop it."""
-        limit = self._boxes.pool.config.build_timeout
+        limit = self._boxes.config.build_timeout
         try:
             with trio.fail_after(limit):
                 yield
+            await box.check_quota()  # a command can be over before the watch looks
         except trio.TooSlowError:
             box.stop()
             raise TentError(

@@ -44,6 +44,11 @@ class Bundles:
             (self._folder / "incoming").rename(self._folder / f"{version}.json")
         return Bundle(version, description, self._files, sizes)
 
+    def check_stored(self, version: str) -> None:
+        """A glance, for a start with thousands of workspaces. `load` looks at every file."""
+        with disk_errors("read the stored bundle"):
+            os.stat(f"{self._folder}/{version}.json")
+
     def load(self, version: str) -> Bundle:
         with disk_errors("read the stored bundle"):
             description = _parse((self._folder / f"{version}.json").read_bytes())

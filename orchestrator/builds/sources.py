@@ -11,9 +11,15 @@ from pathlib import Path
 
 from orchestrator.base.errors import Finding
 from orchestrator.base.folders import Entry, Folder, chunks, disk_errors, kind_of, make_readable
-from orchestrator.base.project import MAX_FILE, check_size, is_plain_path, left_out, walk_project
+from orchestrator.base.project import (
+    MAX_FILE,
+    MAX_LEFT_OUT,
+    check_size,
+    is_plain_path,
+    left_out,
+    walk_project,
+)
 
-MAX_LEFT_OUT = 20
 BAD_NAME = "its name is too long or is not UTF-8"
 # A file this young can change again within one tick of the file system's clock.
 SETTLED_AFTER_NS = 2_000_000_000

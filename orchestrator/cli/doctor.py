@@ -11,12 +11,10 @@ from orchestrator.base.config import Config
 from orchestrator.base.config_file import load_config
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
-from orchestrator.base.logs import Log
 from orchestrator.base.quantities import GB, format_size
 from orchestrator.boxes.docker.recipes import RECIPES
 from orchestrator.boxes.docker.runtime import DockerRuntime, open_docker
-from orchestrator.boxes.pool import open_pool
-from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.runtime import BoxSpec, Kind
 from orchestrator.cli.terminal import Invocation, say
 from orchestrator.client.connection import connect
 
@@ -79,7 +77,12 @@ async def _check_docker(home: Home, config: Config, passed: Passed) -> None:
 
 
 async def _try_a_box(home: Home, config: Config, runtime: DockerRuntime) -> str:
-    async with open_pool(home, config.boxes, runtime) as pool:
-        began = trio.current_time()
-        await pool.start(Kind.ROOM, "doctor", Log()).ask("ping")
-        return f"a room started and answered in {trio.current_time() - began:.1f} s"
+    began = trio.current_time()
+    spec = BoxSpec("trial", Kind.ROOM, config.boxes.limits(Kind.ROOM), home.boxes / "trial")
+    spec.given.mkdir(parents=True)
+    container = await runtime.start(spec)
+    try:
+        await (await container.accept()).aclose()
+    finally:
+        await container.remove()
+    return f"a room started and answered in {trio.current_time() - began:.1f} s"

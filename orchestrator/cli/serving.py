@@ -10,6 +10,7 @@ from pathlib import Path
 
 import trio
 
+from orchestrator.base.config_file import load_config
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.tasks import open_nursery
 from orchestrator.cli.log_printer import LogPrinter
@@ -33,6 +34,8 @@ def run_dev(
     invocation: Invocation, config: Path | None, port: int | None, folder: Path, id: str | None
 ) -> None:
     async def begin(workspaces: Workspaces, printer: LogPrinter) -> None:
+        if not printer.as_json:  # the workspace's own log says the same, for people
+            printer.addFilter(lambda record: not hasattr(record, "event"))
         info = await workspaces.dev(folder, id=id, on_log=printer.show)
         await trio.to_thread.run_sync(printer.flush)
         for finding in info.findings:
@@ -70,22 +73,27 @@ def _run(
     begin: Callable[[Workspaces, LogPrinter], Awaitable[None]],
 ) -> None:
     async def main() -> None:
-        # Held to the very end, so that a second Ctrl-C cannot cut the removal of boxes short.
+        # Held to the very end, so that a further Ctrl-C cannot cut the removal of boxes short.
         with trio.open_signal_receiver(*_STOP_SIGNALS) as signals:
+            serving = trio.CancelScope()
 
             async def stop_on_signal() -> None:
-                await anext(signals)
+                if await anext(signals) == signal.SIGTERM:
+                    logger.info("Draining. Another signal stops at once.")
+                    serving.cancel()
+                    await anext(signals)
                 nursery.cancel_scope.cancel()
 
             async with open_nursery() as nursery:
                 nursery.start_soon(stop_on_signal)
-                async with open_workspaces(
-                    invocation.home.path, config=config, port=port
-                ) as opened:
-                    await begin(opened, printer)
-                    await trio.sleep_forever()
+                async with open_workspaces(home.path, config=config, port=port) as opened:
+                    with serving:
+                        await begin(opened, printer)
+                        await trio.sleep_forever()
 
-    printer, logger = LogPrinter(), logging.getLogger("orchestrator")
+    home = invocation.home
+    printer = LogPrinter(as_json=load_config(home, config).log_format == "json")
+    logger = logging.getLogger("orchestrator")
     logger.setLevel(logging.INFO)
     logger.addHandler(printer)
     # trio sends a signal again that nobody has read, once it gives the handler back.

@@ -75,6 +75,10 @@ class Invocation:
     terminal: Terminal
 
 
-def _print_json(answer: dict[str, Any]) -> None:
+def to_json(value: object) -> str:
     # Escaping leaves DEL alone, which a terminal should not get either.
-    print(json.dumps(answer).replace("\x7f", "\\u007f"), flush=True)
+    return json.dumps(value).replace("\x7f", "\\u007f")
+
+
+def _print_json(answer: dict[str, Any]) -> None:
+    print(to_json(answer), flush=True)

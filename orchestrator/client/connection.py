@@ -3,10 +3,11 @@
 import base64
 import contextlib
 import json
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import httpx
 
@@ -37,14 +38,15 @@ class Connection:
         if from_dir is None:
             body = {"id": id, "template": template, "owner": owner, "roles": list(roles)}
             return self._call("POST", "/workspaces", body)
-        from orchestrator.client.archive import pack
+        from orchestrator.base.packing import pack
 
         path = _path(id)
         for name in filter(None, [owner, *roles]):
             check_caller(Caller(name))  # before it has to be spelled in a URL
         query: dict[str, Any] = {"role": list(roles)} | ({} if owner is None else {"owner": owner})
         with tempfile.TemporaryFile() as archive:
-            pack(from_dir, archive)
+            pack(from_dir, archive, name_the_rest=True)
+            archive.seek(0)
             chunks = iter(lambda: archive.read(UPLOAD_CHUNK), b"")
             headers = {"content-type": "application/x-tar"}
             return _value(
@@ -81,8 +83,47 @@ class Connection:
     def eval(self, id: str, source: str, *, io: bool = False) -> Any:
         return self._call("POST", _path(id, "/eval"), {"source": source, "io": io})
 
-    def box_ls(self, id: str | None = None) -> Any:
-        return self._call("GET", "/boxes" if id is None else f"/boxes?workspace={check_id(id)}")
+    def sleep(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/sleep"))
+
+    def wake(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/wake"))
+
+    def export(self, id: str, file: Path) -> Any:
+        """A file that is there stays as it is until the new one is whole."""
+        from orchestrator.base.folders import disk_errors
+
+        with self._streamed(_path(id, "/export")) as response, disk_errors(f"write {file}"):
+            with _replacing(file) as into:
+                into.writelines(response.iter_raw())
+                if response.num_bytes_downloaded != int(response.headers["content-length"]):
+                    raise httpx.ReadError("The answer ended early.")
+            return {"file": str(file), "findings": json.loads(response.headers["tent-left-out"])}
+
+    def follow_logs(self, id: str) -> Iterator[Any]:
+        return self._follow(_path(id, "/logs/follow"))
+
+    def events(self, id: str | None = None) -> Iterator[Any]:
+        return self._follow(f"/events?{_only(id)}")
+
+    def metrics(self) -> str:
+        with self._streamed("http://tentbox/metrics") as response:
+            return response.read().decode()
+
+    def box_ls(self, id: str | None = None, *, all: bool = False) -> Any:
+        return self._call("GET", f"/boxes?all={all}&{_only(id)}")
+
+    def box_stats(self, id: str | None = None) -> Any:
+        return self._call("GET", f"/boxes/stats?{_only(id)}")
+
+    def box_stop(self, box: str) -> Any:
+        return self._call("POST", _box_path(box, "/stop"))
+
+    def box_restart(self, box: str) -> Any:
+        return self._call("POST", _box_path(box, "/restart"))
+
+    def box_prune(self, *, idle: bool = False) -> Any:
+        return self._call("POST", f"/boxes/prune?idle={idle}")
 
     def box_exec(
         self, id: str, command: Sequence[str], on_output: Callable[[str, bytes], object]
@@ -94,6 +135,24 @@ class Connection:
                     return int(_value(message)["exit"])
                 on_output(message["stream"], base64.b64decode(message["data"]))
         raise httpx.ReadError("The answer ended early.")
+
+    def _follow(self, path: str) -> Iterator[Any]:
+        with self._streamed(path) as response:
+            failed = False
+            for line in response.iter_lines():
+                failed = failed or line == "event: error"
+                if line.startswith("data: "):
+                    item = json.loads(line.removeprefix("data: "))
+                    if failed:
+                        raise TentError.from_json(item)
+                    yield item
+
+    @contextlib.contextmanager
+    def _streamed(self, path: str) -> Iterator[httpx.Response]:
+        with self._http.stream("GET", path) as response:
+            if response.is_error:
+                _value(json.loads(response.read()))
+            yield response
 
     def _call(self, method: str, path: str, body: object = None) -> Any:
         return _value(self._http.send(self._request(method, path, body)).json())
@@ -133,6 +192,32 @@ def connect(home: Home) -> Iterator[Connection]:
 
 def _path(id: str, rest: str = "") -> str:
     return f"/workspaces/{check_id(id)}{rest}"
+
+
+def _only(id: str | None) -> str:
+    return "" if id is None else f"workspace={check_id(id)}"
+
+
+def _box_path(box: str, rest: str) -> str:
+    if not (box.isascii() and box.isalnum()):
+        message = f"{box!r:.80} is not the id of a box."
+        raise TentError(Code.BAD_INPUT, message, "`tentbox box ls` shows the ids.")
+    return f"/boxes/{box}{rest}"
+
+
+@contextlib.contextmanager
+def _replacing(file: Path) -> Iterator[BinaryIO]:
+    if file.is_symlink() or (file.exists() and not file.is_file()):  # such as /dev/stdout
+        with file.open("wb") as stream:
+            yield stream
+        return
+    fresh = file.with_name(f".tentbox-{os.urandom(6).hex()}")
+    try:
+        with fresh.open("xb") as stream:
+            yield stream
+        fresh.rename(file)
+    finally:
+        fresh.unlink(missing_ok=True)
 
 
 def _value(answer: dict[str, Any]) -> Any:

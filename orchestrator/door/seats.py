@@ -32,6 +32,12 @@ class Seats:
         self._seated.add(visitor)
         return True
 
+    def dismiss_the_waiting(self) -> None:
+        while self._waiting:
+            visitor, wait = self._waiting.popitem()
+            wait.cancel()
+            self._seated.remove(visitor)
+
     def leave(self, visitor: Wire) -> None:
         self._seated.discard(visitor)
 

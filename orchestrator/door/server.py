@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import partial
 from typing import NoReturn, Protocol
 
 import trio
 
 from orchestrator.base.errors import Code, TentError, internal_error
+from orchestrator.base.usage import Usage
 from orchestrator.door.cookies import CookieFilter
 from orchestrator.door.exchange import Exchange
 from orchestrator.door.faults import refuse, refuse_visitor
@@ -62,10 +62,27 @@ class Door:
         self._front_proxies = tuple(front_proxies)
         self._limits = limits
         self._seats = Seats(limits.connections)
+        self._accepting = trio.CancelScope()
+        self._visitors = Usage()
 
     async def serve(self, listeners: Sequence[trio.SocketListener], look_up: LookUp) -> NoReturn:
         """Attend to every connection until cancelled, and then close the listeners."""
-        await trio.serve_listeners(partial(self.attend, look_up=look_up), list(listeners))
+
+        async def attend(stream: trio.SocketStream) -> None:
+            with self._visitors:
+                await self.attend(stream, look_up)
+
+        async with trio.open_nursery() as visitors:
+            with self._accepting:
+                await trio.serve_listeners(attend, list(listeners), handler_nursery=visitors)
+            await trio.sleep_forever()
+        raise AssertionError("Only cancelling ends it.")
+
+    async def drain(self) -> None:
+        """Stop listening, and wait for the responses under way. No connection gets another."""
+        self._accepting.cancel()
+        self._seats.dismiss_the_waiting()
+        await self._visitors.until_unused()
 
     async def attend(self, stream: trio.SocketStream, look_up: LookUp) -> None:
         """Answer one connection's requests and close it. Nothing that its peer does is raised."""
@@ -96,6 +113,8 @@ class Door:
             if reply.would_seem_whole_if_closed:
                 visitor.reset_on_close()
                 return
+            if self._accepting.cancel_called:
+                break
             if not (reply.leaves_connection_usable and await _skip_request_body(reply)):
                 break
         await visitor.linger()

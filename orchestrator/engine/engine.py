@@ -1,51 +1,76 @@
 """One side of a workspace: the version that it serves, and the room behind that."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import trio
 
 from orchestrator.base.bundle import Asset, Bundle
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.quantities import MB
-from orchestrator.boxes.pool import Boxes
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.view import Boxes
 from orchestrator.door import Exchange, Request, Response, refusal
 from orchestrator.engine import reload
 from orchestrator.engine.assets import asset_response, find_asset, folder_redirect
-from orchestrator.engine.room import Room
+from orchestrator.engine.rooms import Rooms
 
-MAX_DRAINING = 4
 # A page is read whole to be given the reload script.
 MAX_RELOADING_PAGE = 4 * MB
 
 
 class Engine:
-    def __init__(self, boxes: Boxes) -> None:
-        self.bundle: Bundle | None = None
-        self._boxes = boxes
-        self._room: Room | None = None
-        self._draining: list[Room] = []
+    def __init__(
+        self,
+        boxes: Boxes,
+        load: Callable[[str], Awaitable[Bundle]],
+        on_request: Callable[[], None],
+    ) -> None:
+        self.version: str | None = None
+        """A stored version may be set here. Its bundle is loaded when it is first needed."""
+        self._bundle: Bundle | None = None
+        self._load = load
+        self._loading = trio.Lock()
+        self._on_request = on_request
+        self._rooms = Rooms(boxes)
         self._errors: Sequence[Finding] = ()
         self._reloads = reload.ReloadChannel()
 
-    @property
-    def version(self) -> str | None:
-        return self.bundle.version if self.bundle else None
+    async def bundle(self) -> Bundle | None:
+        if not self._bundle:
+            async with self._loading:
+                if self.version and not self._bundle:
+                    self._bundle = await self._load(self.version)
+        return self._bundle
 
     async def take_over(self, bundle: Bundle) -> None:
         """Check health, swap, drain. Raises if the new server fails, and the old one stays."""
-        if bundle.version == self.version:
-            return
-        room = None
         # A first version has nothing to displace, so its room waits for a request.
-        if self.bundle and bundle.description.server:
-            room = Room(self._boxes, bundle, bundle.description.server)
-            await room.ready()
-        self.bundle, old, self._room = bundle, self._room, room
-        if old and old.box.alive:
-            self._drain(old)
-        elif room:
-            room.box.stop()  # it was a trial: no request has needed a room
+        needs_trial = self.version and bundle.description.server
+        room = await self._rooms.try_out(bundle) if needs_trial else None
+        async with self._loading:
+            self.version, self._bundle = bundle.version, bundle
+            self._rooms.swap(room)
+
+    async def wake(self) -> Box | None:
+        """Have the room up, if there is a server, whatever became of the last one."""
+        bundle = await self.bundle()
+        if not bundle or not bundle.description.server:
+            return None
+        self._rooms.forgive()
+        room = self._rooms.current(bundle)
+        await room.ready()
+        await room.box.ready()  # which resumes it
+        return room.box
+
+    def rest(self) -> None:
+        """Let go of what can be had again."""
+        self._bundle = None
+        self._rooms.rest()
+
+    def hang_up(self) -> None:
+        """End the reload channels, which would otherwise never end."""
+        self._reloads.close()
 
     def announce(self, findings: Sequence[Finding]) -> None:
         """Let visitors know how the latest build went."""
@@ -68,7 +93,9 @@ class Engine:
             await exchange.respond(refusal(request, error, tail=tail))
 
     async def _answer_the_projects(self, exchange: Exchange, reloading: bool) -> None:
-        request, bundle = exchange.request, self.bundle
+        self._on_request()
+        self._rooms.touch()
+        request, bundle = exchange.request, await self.bundle()
         if not bundle:
             raise self._not_built()
         if request.method in ("GET", "HEAD") and request.header("sec-websocket-key") is None:
@@ -78,8 +105,13 @@ class Engine:
                 return await exchange.respond(redirect)
         index = bundle.description.browser.get("/index.html") if request.is_navigation else None
         fallback = await _file(bundle, request, index, reloading) if index else None
-        if room := self._current_room():
-            return await room.answer(exchange, fallback)
+        # A new version may take over during any of these waits, so the bundle is asked for anew.
+        while True:
+            await self._rooms.sit_out_a_pause()
+            if not (bundle := await self.bundle()) or not bundle.description.server:
+                break
+            if await self._rooms.answer(bundle, exchange, fallback):
+                return None
         if fallback:
             return await exchange.respond(fallback)
         raise _nothing_at(request)
@@ -87,28 +119,15 @@ class Engine:
     async def _answer_our_own(self, exchange: Exchange) -> None:
         match exchange.request.path:
             case "/_t/health":
-                body = json.dumps({"ok": bool(self.bundle), "version": self.version}).encode()
+                body = json.dumps({"ok": bool(self.version), "version": self.version}).encode()
                 headers = [(b"Content-Type", b"application/json"), (b"Cache-Control", b"no-store")]
-                await exchange.respond(Response(200 if self.bundle else 503, headers, body))
+                await exchange.respond(Response(200 if self.version else 503, headers, body))
             case "/_t/reload.js":
                 await exchange.respond(reload.SCRIPT)
             case "/_t/builds":
                 await self._reloads.serve(exchange)
             case _:
                 raise _nothing_at(exchange.request)
-
-    def _current_room(self) -> Room | None:
-        if not self.bundle or not self.bundle.description.server:
-            return None
-        if not self._room or not self._room.box.alive:
-            self._room = Room(self._boxes, self.bundle, self.bundle.description.server)
-        return self._room
-
-    def _drain(self, room: Room) -> None:
-        self._draining = [old for old in self._draining if old.box.alive] + [room]
-        if len(self._draining) > MAX_DRAINING:
-            self._draining[0].box.stop()
-        self._boxes.background.start(room.drain)
 
     def _not_built(self) -> TentError:
         if self._errors:

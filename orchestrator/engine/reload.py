@@ -28,6 +28,11 @@ class ReloadChannel:
     def __init__(self) -> None:
         self._event = b":\n\n"
         self._changed = trio.Event()
+        self._open = True
+
+    def close(self) -> None:
+        self._open = False
+        self._changed.set()
 
     def announce(self, version: str | None, errors: Sequence[Finding]) -> None:
         state = {"version": version or "", "errors": [str(error) for error in errors[:10]]}
@@ -38,7 +43,7 @@ class ReloadChannel:
     async def serve(self, exchange: Exchange) -> None:
         headers = [(b"Content-Type", b"text/event-stream"), (b"Cache-Control", b"no-store")]
         async with exchange.stream(headers) as send:
-            while True:
+            while self._open:
                 changed = self._changed
                 await send(self._event)
                 with trio.move_on_after(HEARTBEAT):

@@ -1,16 +1,15 @@
 """One room: a box that runs one version's server."""
 
-import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import trio
 
-from orchestrator.base.bundle import Bundle, Server
+from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors, make_readable
-from orchestrator.boxes.pool import Boxes
 from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.view import Boxes
 from orchestrator.door import Exchange, Pool, Response
 
 PING_TIMEOUT = 5.0
@@ -19,38 +18,41 @@ DRAIN_TIMEOUT = 300.0
 
 
 class Room:
-    def __init__(self, boxes: Boxes, bundle: Bundle, server: Server) -> None:
+    def __init__(
+        self, boxes: Boxes, bundle: Bundle, on_end: Callable[["Room", TentError], None]
+    ) -> None:
+        assert bundle.description.server
         self.box = boxes.start(Kind.ROOM)
-        self._bundle = bundle
-        self._server = server
-        self._timeout = boxes.pool.config.call_timeout
+        self.box.on_failure = lambda failure: on_end(self, failure)
+        self.bundle = bundle
+        self._server = bundle.description.server
+        self._timeout = boxes.config.call_timeout
         self._connections = Pool(self._connect)
-        self._requests = 0
-        self._idle = trio.lowlevel.ParkingLot()
         self._starting = boxes.background.start(self._start)
         boxes.background.start(self._close_connections_at_the_end)
 
     async def ready(self) -> None:
-        await self._starting.result()
+        if not self._starting.done.is_set() or self.box.failure:
+            with self.box.usage:
+                await self._starting.result()
+            if self.box.failure:
+                raise self.box.failure.copy()
 
     async def answer(self, exchange: Exchange, if_not_found: Response | None) -> None:
-        with self._in_use():
-            if not self._starting.done.is_set() or self.box.failure:
-                await self.ready()
-            try:
-                await exchange.forward(
-                    self._connections, head_timeout=self._timeout, if_not_found=if_not_found
-                )
-            except TentError as error:
-                if error.code in (Code.BAD_ANSWER, Code.OUT_OF_TIME):
-                    await self._raise_if_dead_or_stuck()
-                raise
+        """A paused room finds the request on its connection when it resumes."""
+        try:
+            await exchange.forward(
+                self._connections, head_timeout=self._timeout, if_not_found=if_not_found
+            )
+        except TentError as error:
+            if error.code in (Code.BAD_ANSWER, Code.OUT_OF_TIME):
+                await self._raise_if_dead_or_stuck()
+            raise
 
     async def drain(self) -> None:
         """Stop once the requests under way have finished."""
         with trio.move_on_after(DRAIN_TIMEOUT):
-            while self._requests:
-                await self._idle.park()
+            await self.box.usage.until_unused()
         self.box.stop()
 
     async def _start(self) -> None:
@@ -74,7 +76,7 @@ class Room:
         with disk_errors("hand the server's files to its room"):
             for path, content in self._server.files.items():
                 make_readable(top, (top / path).parent)
-                os.link(self._bundle.files / content, top / path)
+                os.link(self.bundle.files / content, top / path)
 
     async def _connect(self) -> trio.SocketStream:
         with trio.move_on_after(self._timeout):
@@ -99,13 +101,3 @@ class Room:
             await self.box.gone.wait()
         finally:
             self._connections.close()
-
-    @contextlib.contextmanager
-    def _in_use(self) -> Iterator[None]:
-        self._requests += 1
-        try:
-            yield
-        finally:
-            self._requests -= 1
-            if not self._requests:
-                self._idle.unpark_all()

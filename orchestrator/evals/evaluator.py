@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Protocol, Self
 
 import trio
@@ -11,9 +12,10 @@ from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.quantities import MB
 from orchestrator.base.tasks import Job
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.lifecycle import State
 from orchestrator.boxes.link import OnVisit
-from orchestrator.boxes.pool import Boxes
 from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.view import Boxes
 
 MAX_REQUEST = MB
 MAX_RUNNING = 64
@@ -60,19 +62,24 @@ class Evaluator:
         self._boxes = boxes
         self._pages = pages
         self._output = output
-        self._browser: tuple[Box, Job[Box]] | None = None
+        self._browser: tuple[Box, Job[None]] | None = None
         self._running = Counter[Channel]()
 
-    def wake(self) -> Job[Box]:
-        """Have the browser box up, and the playground open in it."""
+    def wake(self) -> tuple[Box, Job[None]]:
+        """The browser box, and the opening of the playground in it."""
         if not self._browser or not self._browser[0].alive:
             box = self._boxes.start(Kind.BROWSER, self._pages.on_visit)
             self._browser = box, self._boxes.background.start(lambda: self._open(box))
-        return self._browser[1]
+        return self._browser
 
     def show_new_version(self) -> None:
-        if self._browser and self._browser[0].alive:
-            self._boxes.background.start(self._show)
+        """A paused browser is left so, as each eval names the version that it needs."""
+        if self._browser and self._browser[0].state is State.RUNNING:
+            self._boxes.background.start(partial(self._show, *self._browser))
+
+    def rest(self) -> None:
+        if self._browser and not self._browser[0].alive:
+            self._browser = None
 
     async def run(self, channel: Channel, source: str) -> Result:
         """Whatever goes wrong is the result: a client is waiting for one."""
@@ -84,19 +91,20 @@ class Evaluator:
                     f"{MAX_RUNNING} evals are already running on this channel.",
                     "Wait for one to end.",
                 )
-            return await self._run(channel, source)
+            box, opening = self.wake()
+            with self._boxes.tenant.usage, box.usage:
+                return await self._run(box, opening, channel, source)
         except TentError as error:
             return Result.of_error(error)
         finally:
             self._running[channel] -= 1
 
-    async def _run(self, channel: Channel, source: str) -> Result:
-        opening = self.wake()
+    async def _run(self, box: Box, opening: Job[None], channel: Channel, source: str) -> Result:
         if channel is Channel.OUTPUT:
             errors = errors_among(await self._output.up_to_date())
             if errors:
                 return Result("\n".join(["Error: Build failed", *map(str, errors)]), True)
-        box = await opening.result()
+        await opening.result()
         shown = {"version": self._output.version} if channel is Channel.OUTPUT else {}
         try:
             answer = await box.ask("eval", channel=channel, source=source, **shown)
@@ -108,16 +116,16 @@ class Evaluator:
                 return Result(text, failed)
         raise box.stop_for_nonsense("gave an answer of the wrong shape")
 
-    async def _open(self, box: Box) -> Box:
+    async def _open(self, box: Box) -> None:
         await box.ready()
         with trio.move_on_after(OPEN_TIMEOUT):
             await box.ask("open", playground=self._pages.playground, output=self._pages.output)
             self.show_new_version()
-            return box
+            return
         message = f"The browser did not start in {OPEN_TIMEOUT:g} s."
         raise box.stop(TentError(Code.OUT_OF_TIME, message, "Try again."))
 
-    async def _show(self) -> None:
-        box = await self.wake().result()
+    async def _show(self, box: Box, opening: Job[None]) -> None:
+        await opening.result()
         if version := self._output.version:
             await box.tell("show", version=version)

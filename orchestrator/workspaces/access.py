@@ -29,6 +29,10 @@ class Access:
                 "Act as its owner, or admit the caller with the `may` hook.",
             )
 
+    def check_is_operator(self, caller: Caller | None, what: str) -> None:
+        if caller:
+            raise TentError(Code.FORBIDDEN, f"No caller may {what}.", "Leave `caller` out.")
+
     async def allows(self, caller: Caller | None, workspace: Record) -> bool:
         """No caller means the product itself, or the operator."""
         if caller is None or (workspace.owner and workspace.owner.id == caller.id):

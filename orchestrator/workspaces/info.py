@@ -6,6 +6,8 @@ from typing import Literal
 
 from orchestrator.base.errors import Finding
 
+WorkspaceState = Literal["building", "awake", "asleep"]
+
 
 @dataclass(frozen=True, slots=True)
 class Info:
@@ -13,8 +15,8 @@ class Info:
     url: str
     playground: str
     project: Path
-    state: Literal["building", "awake", "asleep"]
-    """An awake workspace has boxes. An asleep one has none, and answers all the same."""
+    state: WorkspaceState
+    """An awake workspace has boxes, which may be paused. An asleep one answers all the same."""
     version: str | None
     findings: tuple[Finding, ...]
     shared: bool
@@ -34,9 +36,28 @@ class Verdict:
 class BoxInfo:
     id: str
     """The container's."""
-    workspace: str
+    workspace: str | None
+    """None for a warm box, which is listed only when asked for."""
     kind: str
     state: str
+
+
+@dataclass(frozen=True, slots=True)
+class BoxStats(BoxInfo):
+    memory: int
+    memory_limit: int
+    cpu_seconds: float
+    pids: int
+    disk: int
+    """The bytes in its work folder, as last measured."""
+    idle_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    strays: tuple[str, ...]
+    """The ids of their containers."""
+    idle: tuple[BoxInfo, ...]
 
 
 @dataclass(frozen=True, slots=True)

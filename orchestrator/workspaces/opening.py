@@ -2,15 +2,17 @@
 
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from orchestrator.base.config import Config, DoorConfig
 from orchestrator.base.database import open_database
+from orchestrator.base.events import Events, log_event
 from orchestrator.base.home import Home
 from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.docker.runtime import open_docker
-from orchestrator.boxes.pool import open_pool
+from orchestrator.boxes.ledger import Ledger
+from orchestrator.boxes.pool import Runtimes, open_pool
 from orchestrator.boxes.refusing import RefusingRuntime
 from orchestrator.boxes.runtime import Runtime
 from orchestrator.door import Door
@@ -18,6 +20,7 @@ from orchestrator.evals.watcher import open_watcher
 from orchestrator.workspaces.access import Access, Identify, May
 from orchestrator.workspaces.addresses import Addresses
 from orchestrator.workspaces.info import Status
+from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.records import Records
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.workspace import Grounds
@@ -29,7 +32,8 @@ logger = logging.getLogger(__name__)
 @contextlib.asynccontextmanager
 async def run_workspaces(
     home: Home, config: Config, identify: Identify | None, may: May | None
-) -> AsyncIterator[Workspaces]:
+) -> AsyncIterator[tuple[Workspaces, Callable[[], Awaitable[None]]]]:
+    """Also gives the function that drains them."""
     preparing: str | None = None
 
     def on_progress(step: str | None) -> None:
@@ -49,10 +53,14 @@ async def run_workspaces(
         runtime: Runtime = RefusingRuntime()
         if config.boxes.runtime == "docker":
             runtime = await enter(open_docker(home.path, config.boxes.oci_runtime, on_progress))
+        runtimes = Runtimes(boxed=runtime, local=RefusingRuntime())
+        database, events = await enter(open_database(home.database)), Events()
         grounds = Grounds(
             home=home,
-            records=Records(await enter(open_database(home.database))),
-            pool=await enter(open_pool(home, config.boxes, runtime)),
+            config=config,
+            events=events,
+            records=Records(database),
+            pool=await enter(open_pool(home, config, runtimes, Ledger(database), events)),
             door=Door(
                 product_cookies=config.door.product_cookies,
                 front_proxies=config.door.front_proxies,
@@ -64,6 +72,13 @@ async def run_workspaces(
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)
+        metrics = Metrics(grounds.pool, registry)
+        events.listeners += [metrics.count, log_event]
         await registry.load()
         nursery.start_soon(grounds.door.serve, [listener], registry.look_up)
-        yield Workspaces(grounds, registry, lambda: Status(f"http://{listen}", preparing))
+        nursery.start_soon(registry.look_after)
+
+        def status() -> Status:
+            return Status(f"http://{listen}", preparing)
+
+        yield Workspaces(grounds, registry, metrics, status), registry.drain

@@ -1,44 +1,27 @@
 """The test side's builds: one at a time, each taking over from the last if it is good."""
 
+import contextlib
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
 
 import trio
 
+from orchestrator.base.backoff import Backoff
 from orchestrator.base.bundle import Bundle
-from orchestrator.base.errors import Code, Finding, TentError, errors_among
+from orchestrator.base.errors import TentError, errors_among
+from orchestrator.base.events import Events
 from orchestrator.base.tasks import Job
-from orchestrator.boxes.pool import Boxes
+from orchestrator.base.usage import Usage
+from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.engine.engine import Engine
+from orchestrator.workspaces.outcome import Outcome, Retry
 from orchestrator.workspaces.records import LastBuild, Records
 
 # A response that was chosen from one bundle may be sent after the next has taken over.
 BUNDLES_KEPT = 3
-
-# These may be no fault of the project's, so they do not stand until its next edit.
-_WORTH_ANOTHER_TRY = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK, Code.BOX_STOPPED)
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    findings: tuple[Finding, ...]
-    trouble: TentError | None = None
-    """Why the build did not run to its end, or its server did not start."""
-
-    @classmethod
-    def of_trouble(cls, error: TentError) -> Self:
-        return cls((error.to_finding(),), error.copy())
-
-    def raise_if_failed(self, what: str) -> None:
-        if error := self.trouble:
-            raise TentError(error.code, error.message, error.fix, self.findings)
-        if errors_among(self.findings):
-            fix = "Mend the errors among the findings."
-            raise TentError(Code.CHECK_FAILED, f"The {what} failed.", fix, self.findings)
+SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 
 
 class Preview:
@@ -46,36 +29,41 @@ class Preview:
         self,
         builder: Builder,
         bundles: Bundles,
-        engine: Engine,
         boxes: Boxes,
         records: Records,
+        events: Events,
         on_new_version: Callable[[], None],
     ) -> None:
+        self.engine = Engine(boxes, self._load, self._on_visit)
         self.outcome = Outcome(())
+        self.usage = Usage()
+        """Builds, and visits to the project."""
         self._builder = builder
         self._bundles = bundles
-        self._engine = engine
         self._boxes = boxes
         self._records = records
+        self._events = events
         self._on_new_version = on_new_version
         self._kept: deque[Bundle] = deque(maxlen=BUNDLES_KEPT)
         self._built_sources: str | None = None
         self._latest: Job[Outcome] | None = None
         self._waiting: Job[Outcome] | None = None
+        self._retrying: Job[None] | None = None
+        self._retries = Backoff(SHORTEST_PAUSE, LONGEST_PAUSE)
 
     @property
     def is_building(self) -> bool:
         return bool(self._latest and not self._latest.done.is_set())
 
-    async def restore(self, last: LastBuild) -> None:
-        self._built_sources, self.outcome = last.sources, Outcome(last.findings)
+    def restore(self, last: LastBuild) -> None:
+        self._built_sources, self.outcome = last.sources, Outcome.restored(last)
         try:
             if last.version:
-                self._kept.append(await trio.to_thread.run_sync(self._bundles.load, last.version))
-                await self._engine.take_over(self._kept[-1])
+                self._bundles.check_stored(last.version)
+                self.engine.version = last.version
         except TentError as error:
             self._built_sources, self.outcome = None, Outcome.of_trouble(error)
-        self._engine.announce(self.outcome.findings)
+        self._make_known(self.outcome)
 
     def request(self, *, even_if_unchanged: bool = False) -> Job[Outcome]:
         """Build the project if it has changed. All who ask during one build share the next."""
@@ -87,48 +75,103 @@ class Preview:
 
     async def settled(self) -> Outcome:
         """The outcome of every build that has been asked for by now."""
-        trouble = self.outcome.trouble
-        if not self._latest or (trouble and trouble.code in _WORTH_ANOTHER_TRY):
+        if not self._latest or self.outcome.retry is not Retry.AFTER_AN_EDIT:
             return await self.request().result()
         return await self._latest.result()
 
+    def rest(self) -> None:
+        self._kept.clear()
+        self.engine.rest()
+
     async def _take_turn(self) -> Outcome:
-        async with self._builder.turn:
-            self._waiting = None
-            began, before = trio.current_time(), self._engine.version
-            try:
-                outcome = await self._build()
-            except TentError as error:
-                self._built_sources, outcome = None, Outcome.of_trouble(error)
-            if outcome:
-                self.outcome = outcome
-                self._engine.announce(outcome.findings)
-                if self._engine.version != before:
-                    self._on_new_version()
-                self._log(outcome, trio.current_time() - began)
-                await self._store()
-            return self.outcome
+        with self.usage:
+            async with self._builder.turn:
+                self._waiting = None
+                began, before = trio.current_time(), self.engine.version
+                try:
+                    outcome = await self._build()
+                except TentError as error:
+                    self._built_sources, outcome = None, Outcome.of_trouble(error)
+                if outcome:
+                    self._make_known(outcome)
+                    if self.engine.version != before:
+                        self._on_new_version()
+                    self._report(outcome, trio.current_time() - began)
+                    await self._store()
+                return self.outcome
 
     async def _build(self) -> Outcome | None:
         sources = await self._builder.scan()
         if sources.digest == self._built_sources:
             return None
+        self._events.emit("build", self._boxes.workspace, "started")
         built = await self._builder.build(sources)
-        if built.bundle and built.bundle.version != self._engine.version:
-            await self._engine.take_over(built.bundle)
+        if built.bundle and built.bundle.version != self.engine.version:
+            await self.engine.take_over(built.bundle)
             self._kept.append(built.bundle)
         self._built_sources = built.sources
         return Outcome(built.findings)
 
     async def _store(self) -> None:
-        last = LastBuild(self._engine.version, self._built_sources, self.outcome.findings)
+        last = LastBuild(self.engine.version, self._built_sources, self.outcome.findings)
         try:
             await self._records.set_last_build(self._boxes.workspace, last)
-            await trio.to_thread.run_sync(self._bundles.prune, tuple(self._kept))
-        except TentError as error:  # the version is served all the same, and the next build stores
-            self._boxes.log.write("build", str(error.to_finding()))
+        except TentError as error:  # a restart would go back to the version before
+            self._note_trouble(error)
+            return
+        with contextlib.suppress(TentError):  # the next build prunes again
+            served = await self.engine.bundle()
+            keep = [*self._kept, served] if served else list(self._kept)
+            await trio.to_thread.run_sync(self._bundles.prune, keep)
 
-    def _log(self, outcome: Outcome, seconds: float) -> None:
-        how = "failed" if errors_among(outcome.findings) else f"made {self._engine.version}"
-        lines = [f"The build {how} in {seconds:.2f} s", *map(str, outcome.findings)]
-        self._boxes.log.write("build", "\n".join(lines))
+    async def _load(self, version: str) -> Bundle:
+        try:
+            bundle = await trio.to_thread.run_sync(self._bundles.load, version)
+        except TentError as error:
+            if not self.outcome.trouble:
+                self._note_trouble(error)
+            raise
+        self._kept.append(bundle)
+        return bundle
+
+    def _note_trouble(self, error: TentError) -> None:
+        self._built_sources = None
+        self._boxes.log.write("build", str(error.to_finding()))
+        self._make_known(Outcome.of_trouble(error))
+
+    def _make_known(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.engine.announce(outcome.findings)
+        if outcome.retry is Retry.ONCE_MENDED:
+            self._retry_soon()
+        elif outcome.retry is Retry.AFTER_AN_EDIT:
+            self._retries.reset()
+
+    def _on_visit(self) -> None:
+        self.usage.touch()
+        if self.outcome.retry is Retry.WHEN_VISITED and not self.is_building:
+            self._retry_soon()
+
+    def _retry_soon(self) -> None:
+        async def retry() -> None:
+            await trio.sleep(self._retries.seconds_left)
+            await self._boxes.until_mended()
+            self._retries.note_failure()  # until a build says otherwise
+            self._retrying = None
+            if self.outcome.retry is not Retry.AFTER_AN_EDIT:
+                self.request()
+
+        self._retrying = self._retrying or self._boxes.background.start(retry)
+
+    def _report(self, outcome: Outcome, seconds: float) -> None:
+        failed, version = errors_among(outcome.findings), self.engine.version
+        headline = f"The build {'failed' if failed else f'made {version}'} in {seconds:.2f} s"
+        self._boxes.log.write("build", "\n".join([headline, *map(str, outcome.findings)]))
+        self._events.emit(
+            "build",
+            self._boxes.workspace,
+            "failed" if failed else "succeeded",
+            version=version,
+            seconds=round(seconds, 3),
+            findings=[finding.to_json() for finding in outcome.findings],
+        )

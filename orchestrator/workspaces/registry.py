@@ -2,10 +2,12 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NoReturn
 
 import trio
 
@@ -13,10 +15,14 @@ from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.names import Caller, check_id
 from orchestrator.base.tasks import Background
+from orchestrator.boxes.pool import remove
 from orchestrator.door import Site
 from orchestrator.workspaces.records import Record
 from orchestrator.workspaces.seeds import Seed
 from orchestrator.workspaces.workspace import Grounds, Workspace
+
+# How long a workspace without boxes keeps its bundle and its log in memory, at the most.
+LONGEST_REST_AFTER = 60.0
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +33,9 @@ class Registry:
         self._nursery = nursery
         self._workspaces: dict[str, Workspace] = {}
         self._ends: dict[str, tuple[trio.CancelScope, trio.Event]] = {}
-        self._being_made_or_removed: set[str] = set()
+        self._being_made_or_removed: dict[str, trio.Event] = {}
+        self._remains: dict[str, Record] = {}
+        """Of workspaces whose removal failed, as on a full disk. It is tried again."""
 
     def all(self) -> list[Workspace]:
         return [self._workspaces[workspace_id] for workspace_id in sorted(self._workspaces)]
@@ -44,22 +52,47 @@ class Registry:
         return workspace.sites[found[1]] if found and workspace else None
 
     async def load(self) -> None:
+        with disk_errors("read the home folder"):
+            folders = set(await trio.to_thread.run_sync(os.listdir, self._grounds.home.path))
         for record in await self._grounds.records.all():
-            if record.whole:
-                await (await self._open(record)).restore()
-                continue
-            try:
-                await self._erase(record.id)
-            except TentError as error:
-                logger.warning("What is left of %s stays for now: %s", record.id, error)
+            # A record without its folder is that of a removal which a full disk cut short.
+            if record.whole and record.id in folders:
+                (await self._open(record)).preview.restore(record.last_build)
+            else:
+                self._remains[record.id] = record
+        await self._erase_remains()
+
+    async def look_after(self) -> NoReturn:
+        """The slow part of a start, and then the rounds."""
+        for workspace in self.all():
+            await workspace.share_again()
+        rest_after = min(self._grounds.config.sleep_after, LONGEST_REST_AFTER)
+        while True:
+            await trio.sleep(max(1.0, rest_after / 2))
+            await self._erase_remains()
+            for workspace in self.all():
+                if not workspace.boxes.all() and workspace.preview.usage.idle_seconds > rest_after:
+                    await workspace.rest()
+
+    async def drain(self) -> None:
+        """Wait for the requests, builds and evals under way."""
+        for workspace in self.all():
+            workspace.engine.hang_up()
+        await self._grounds.door.drain()
+        for workspace in self.all():
+            await workspace.boxes.tenant.usage.until_unused()
+            await workspace.preview.usage.until_unused()
 
     async def add(
         self, workspace_id: str, owner: Caller | None, project: Seed | Path
     ) -> tuple[Workspace, tuple[Finding, ...]]:
         """A path is served in place. Also returns what a seed left out."""
         folder = self._grounds.home.workspace(check_id(workspace_id))
+        if remains := self._remains.get(workspace_id):
+            await self.remove(remains)
         if workspace_id in self._being_made_or_removed or workspace_id in self._workspaces:
             raise _taken(f"The workspace {workspace_id} already exists.", "or remove that one")
+        self._grounds.pool.host.check_space()
         # A folder without a workspace is someone else's, and `rm` would delete it.
         if folder.is_symlink() or folder.exists():
             raise _taken(f"{folder} is in the way.", "or move that away")
@@ -68,16 +101,26 @@ class Registry:
         with trio.CancelScope(shield=True), self._reserving(workspace_id):
             left_out = await self._make(record, folder, project)
             workspace = await self._open(replace(record, whole=True))
+            self._grounds.events.emit("workspace", workspace_id, "created")
         return workspace, left_out
 
-    async def remove(self, workspace: Workspace) -> None:
-        with trio.CancelScope(shield=True):
-            if self._workspaces.get(workspace.id) is not workspace:
-                return
-            with self._reserving(workspace.id):
-                await self._close(workspace.id)
-                await self._grounds.records.set_whole(workspace.id, False)
-                await self._erase(workspace.id)
+    async def record_to_remove(self, workspace_id: str) -> Record:
+        """Unlike `get`, this waits for one that is being made, and finds one half removed."""
+        while reserved := self._being_made_or_removed.get(workspace_id):
+            await reserved.wait()
+        return self._remains.get(workspace_id) or self.get(workspace_id).record
+
+    async def remove(self, record: Record) -> None:
+        """Does nothing if another has begun to, or has made a new workspace of that id since."""
+        workspace = self._workspaces.get(record.id)
+        found = workspace.record if workspace else self._remains.get(record.id)
+        if found is not record or record.id in self._being_made_or_removed:
+            return
+        with trio.CancelScope(shield=True), self._reserving(record.id):
+            if workspace:
+                await self._close(record.id)
+                self._grounds.events.emit("workspace", record.id, "removed")
+            await self._erase(record)
 
     async def move(self, workspace: Workspace, folder: Path) -> Workspace:
         """Serve another folder in place of the one that this workspace serves."""
@@ -89,17 +132,17 @@ class Registry:
 
     @contextlib.contextmanager
     def _reserving(self, workspace_id: str) -> Iterator[None]:
-        self._being_made_or_removed.add(workspace_id)
+        self._being_made_or_removed[workspace_id] = trio.Event()
         try:
             yield
         finally:
-            self._being_made_or_removed.discard(workspace_id)
+            self._being_made_or_removed.pop(workspace_id).set()
 
     async def _close(self, workspace_id: str) -> None:
         del self._workspaces[workspace_id]
         scope, ended = self._ends.pop(workspace_id)
         scope.cancel()
-        await self._grounds.pool.remove(workspace_id)
+        await remove(self._grounds.pool.boxes(workspace_id))
         await ended.wait()
 
     async def _make(self, record: Record, folder: Path, seed: Seed | Path) -> tuple[Finding, ...]:
@@ -116,14 +159,28 @@ class Registry:
             left_out = await trio.to_thread.run_sync(fill)
             await self._grounds.records.set_whole(record.id, True)
         except BaseException:
-            await self._erase(record.id)
+            await self._erase(record)
             raise
         return left_out
 
-    async def _erase(self, workspace_id: str) -> None:
+    async def _erase(self, record: Record) -> None:
+        """The files go even if the disk is too full to write that down, since that frees it."""
+        records = self._grounds.records
+        self._remains[record.id] = record
+        with contextlib.suppress(TentError):
+            await records.set_whole(record.id, False)
         with disk_errors("delete the workspace's folder"):
-            await trio.to_thread.run_sync(remove_tree, self._grounds.home.workspace(workspace_id))
-        await self._grounds.records.delete(workspace_id)
+            await trio.to_thread.run_sync(remove_tree, self._grounds.home.workspace(record.id))
+        with contextlib.suppress(TentError):
+            await records.delete(record.id)
+            del self._remains[record.id]
+
+    async def _erase_remains(self) -> None:
+        for record in list(self._remains.values()):
+            try:
+                await self.remove(record)
+            except TentError as error:
+                logger.warning("What is left of %s stays for now: %s", record.id, error)
 
     async def _open(self, record: Record) -> Workspace:
         await self._nursery.start(self._keep, record)
@@ -134,13 +191,16 @@ class Registry:
         ended = trio.Event()
         try:
             async with trio.open_nursery() as nursery:
-                self._workspaces[record.id] = Workspace(record, self._grounds, Background(nursery))
+                workspace = Workspace(record, self._grounds, Background(nursery))
+                self._workspaces[record.id] = workspace
                 self._ends[record.id] = nursery.cancel_scope, ended
                 task_status.started()
                 try:
                     await trio.sleep_forever()
                 finally:
                     nursery.cancel_scope.cancel()  # which is how `Background` knows
+                    with trio.CancelScope(shield=True):
+                        await workspace.stored_log.put_away()
         finally:
             ended.set()
 

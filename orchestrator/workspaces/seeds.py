@@ -7,8 +7,15 @@ from typing import BinaryIO
 
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, too_many_entries
-from orchestrator.base.project import MAX_ENTRIES, check_size, is_plain_path, is_source, left_out
-from orchestrator.builds.sources import BAD_NAME, MAX_LEFT_OUT, Copy, Scanner
+from orchestrator.base.project import (
+    MAX_ENTRIES,
+    MAX_LEFT_OUT,
+    check_size,
+    is_plain_path,
+    is_source,
+    left_out,
+)
+from orchestrator.builds.sources import BAD_NAME, Copy, Scanner
 from orchestrator.workspaces.archives import Member, bad_archive, members
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -5,24 +5,31 @@ from functools import partial
 
 import trio
 
+from orchestrator.base.config import Config
 from orchestrator.base.errors import Finding, TentError
+from orchestrator.base.events import Events
 from orchestrator.base.home import Home
 from orchestrator.base.logs import Log
+from orchestrator.base.names import Caller
 from orchestrator.base.tasks import Background, Job
-from orchestrator.boxes.pool import Boxes, Pool
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.pool import Pool, remove
+from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.tenant import Tenant
+from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.door import Door, Site
-from orchestrator.engine.engine import Engine
 from orchestrator.evals.evaluator import Evaluator, Pages
 from orchestrator.evals.share import Share
 from orchestrator.evals.watcher import Watcher
 from orchestrator.workspaces.access import Access
 from orchestrator.workspaces.addresses import Addresses, Entrance
-from orchestrator.workspaces.info import Info
+from orchestrator.workspaces.info import Info, WorkspaceState
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record, Records
 from orchestrator.workspaces.sites import make_sites
+from orchestrator.workspaces.stored_log import StoredLog
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +37,8 @@ class Grounds:
     """What all the workspaces of a home have in common."""
 
     home: Home
+    config: Config
+    events: Events
     records: Records
     pool: Pool
     door: Door
@@ -39,6 +48,9 @@ class Grounds:
     """The default addresses, which work inside a box whatever DNS and TLS the real ones need."""
     access: Access
 
+    def trusts(self, owner: Caller | None) -> bool:
+        return bool(owner and set(owner.roles) & set(self.config.trusted))
+
 
 class Workspace:
     def __init__(self, record: Record, grounds: Grounds, background: Background) -> None:
@@ -47,36 +59,78 @@ class Workspace:
         folder = grounds.home.workspace(record.id)
         self.project = record.folder or folder / "project"
         self.log = Log()
+        self.stored_log = StoredLog(self.log, folder / "log.json")
+        self.shared = record.shared
         self._grounds = grounds
         self._background = background
         self._share: tuple[Share, Job[None]] | None = None
         self._sharing = trio.Lock()
 
-        boxes = Boxes(grounds.pool, record.id, self.log, background)
+        owner = record.owner
+        tenant = Tenant(record.id, owner.id if owner else None, grounds.trusts(owner), self.log)
+        self.boxes = Boxes(grounds.pool, tenant, background)
         bundles = Bundles(folder / "bundles")
-        self.engine = Engine(boxes)
-        self.sites = make_sites(record, self.engine, grounds.addresses, grounds.access)
-        self.builder = Builder(self.project, bundles, boxes)
-        self.evaluator = Evaluator(boxes, self._pages_for_browser_box(), self)
+        self.builder = Builder(self.project, bundles, self.boxes)
         self.preview = Preview(
             self.builder,
             bundles,
-            self.engine,
-            boxes,
+            self.boxes,
             grounds.records,
-            self.evaluator.show_new_version,
+            grounds.events,
+            lambda: self.evaluator.show_new_version(),
         )
+        self.engine = self.preview.engine
+        self.sites = make_sites(record, self.engine, grounds.addresses, grounds.access)
+        self.evaluator = Evaluator(self.boxes, self._pages_for_browser_box(), self)
 
     @property
     def version(self) -> str | None:
         return self.engine.version
 
-    async def restore(self) -> None:
-        await self.preview.restore(self.record.last_build)
-        if self.record.shared:
+    @property
+    def state(self) -> WorkspaceState:
+        if self.preview.is_building:
+            return "building"
+        return "awake" if any(box.alive for box in self.boxes.all()) else "asleep"
+
+    async def sleep(self) -> None:
+        await remove(self.boxes.all())
+        await self.rest()
+
+    async def rest(self) -> None:
+        """Let go of all that can be had again, so that a thousand sleepers cost little."""
+        for part in (self.preview, self.builder, self.evaluator):
+            part.rest()
+        await self.stored_log.put_away()
+
+    async def wake(self) -> None:
+        """Have the room up or, for a project without a server, the build box."""
+        if not self.version:
+            await self.preview.settled()
+        if not await self.engine.wake():
+            await self.start_box(Kind.BUILD)
+
+    async def start_box(self, kind: Kind) -> Box | None:
+        """The running box of this kind. None for a room, if there is no server."""
+        match kind:
+            case Kind.ROOM:
+                return await self.engine.wake()
+            case Kind.BUILD:
+                async with self.builder.turn:
+                    return await self.builder.wake()
+            case Kind.BROWSER:
+                box, opening = self.evaluator.wake()
+                await opening.result()
+                return box
+
+    async def share_again(self) -> None:
+        """Take up the share that an earlier orchestrator had."""
+        async with self._sharing:
             try:
-                await self.share()
+                if self.shared and not self._share:
+                    await self._begin_share()
             except TentError as error:
+                self.shared = False
                 self.log.write("share", f"{error.code}: {error.message} {error.fix}")
 
     async def up_to_date(self) -> tuple[Finding, ...]:
@@ -89,16 +143,7 @@ class Workspace:
     async def share(self) -> None:
         async with self._sharing:
             await self._end_share()
-            share = Share(
-                self.project,
-                self._grounds.watcher,
-                self.log,
-                rebuild=self.preview.request,
-                run_eval=self.evaluator.run,
-            )
-            share.recover()
-            self._share = share, self._background.start(share.serve)
-            await share.catch_up()
+            await self._begin_share()
 
     async def unshare(self) -> None:
         async with self._sharing:
@@ -106,21 +151,33 @@ class Workspace:
 
     def info(self) -> Info:
         addresses, owner = self._grounds.addresses, self.record.owner
-        is_awake = any(box.alive for box in self._grounds.pool.boxes(self.id))
         return Info(
             id=self.id,
             url=addresses.url(self.id, Entrance.TEST),
             playground=addresses.url(self.id, Entrance.PLAYGROUND),
             project=self.project,
-            state="building" if self.preview.is_building else "awake" if is_awake else "asleep",
+            state=self.state,
             version=self.version,
             findings=self.preview.outcome.findings,
-            shared=self._share is not None,
+            shared=self.shared,
             owner=owner.id if owner else None,
             created=self.record.created,
         )
 
+    async def _begin_share(self) -> None:
+        share = Share(
+            self.project,
+            self._grounds.watcher,
+            self.log,
+            rebuild=self.preview.request,
+            run_eval=self.evaluator.run,
+        )
+        share.recover()
+        self._share, self.shared = (share, self._background.start(share.serve)), True
+        await share.catch_up()
+
     async def _end_share(self) -> None:
+        self.shared = False
         if self._share:
             (share, serving), self._share = self._share, None
             share.disown()

@@ -1,21 +1,30 @@
 """The operations. The library, the API and the command line all end up here."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
-from orchestrator.base.errors import Code, TentError
+import trio
+
+from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.events import Event, Feed, listening
 from orchestrator.base.logs import LogLine
-from orchestrator.base.names import Caller, check_caller
+from orchestrator.base.names import Caller, check_caller, check_id
+from orchestrator.base.packing import pack
 from orchestrator.base.quantities import format_size
 from orchestrator.boxes import refusing
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.pool import remove
 from orchestrator.boxes.runtime import OnOutput
 from orchestrator.evals.evaluator import MAX_REQUEST, Channel
+from orchestrator.workspaces import box_control
 from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.in_place import workspace_in_place
-from orchestrator.workspaces.info import BoxInfo, Info, Status, Verdict
-from orchestrator.workspaces.preview import Outcome
+from orchestrator.workspaces.info import BoxInfo, BoxStats, Info, Pruned, Status, Verdict
+from orchestrator.workspaces.metrics import Metrics
+from orchestrator.workspaces.outcome import Outcome
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.seeds import choose_seed
 from orchestrator.workspaces.workspace import Grounds, Workspace
@@ -24,13 +33,20 @@ from orchestrator.workspaces.workspace import Grounds, Workspace
 class Workspaces:
     """Every failure is a `TentError`. With a `caller`, another owner's workspace is T3101."""
 
-    def __init__(self, grounds: Grounds, registry: Registry, status: Callable[[], Status]) -> None:
+    def __init__(
+        self, grounds: Grounds, registry: Registry, metrics: Metrics, status: Callable[[], Status]
+    ) -> None:
+        self._metrics = metrics
         self._grounds = grounds
         self._registry = registry
         self._status = status
 
     async def status(self) -> Status:
         return self._status()
+
+    async def metrics(self) -> str:
+        """In Prometheus's text format."""
+        return self._metrics.render()
 
     async def create(
         self,
@@ -42,10 +58,10 @@ class Workspaces:
         owner: Caller | None = None,
     ) -> Info:
         """Copy a template, a folder or a tar file, and build it. A failed build is no error."""
-        self._refuse_without_runtime()
+        self._refuse_without_runtime(owner and check_caller(owner))
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
         seed = choose_seed(template, folder, archive)
-        workspace, left_out = await self._registry.add(id, owner and check_caller(owner), seed)
+        workspace, left_out = await self._registry.add(id, owner, seed)
         await workspace.preview.request().result()
         info = workspace.info()
         return replace(info, findings=info.findings + left_out)
@@ -58,7 +74,7 @@ class Workspaces:
         on_log: Callable[[LogLine], None] | None = None,
     ) -> Info:
         """Build, serve and share a folder in place, until the orchestrator stops."""
-        self._refuse_without_runtime()
+        self._refuse_without_runtime(None)
         workspace = await workspace_in_place(self._grounds.home, self._registry, folder, id)
         if on_log:
             workspace.log.listeners.append(on_log)
@@ -81,7 +97,27 @@ class Workspaces:
 
     async def rm(self, id: str, *, caller: Caller | None = None) -> None:
         """Remove a workspace with its boxes and files. A folder served in place stays."""
-        await self._registry.remove(await self._get(id, caller))
+        record = await self._registry.record_to_remove(check_id(id))
+        await self._grounds.access.check(caller, record)
+        await self._registry.remove(record)
+
+    async def export(
+        self, id: str, into: BinaryIO, *, caller: Caller | None = None
+    ) -> tuple[Finding, ...]:
+        """Write the project's files as a tar file, and return what was left out."""
+        return await trio.to_thread.run_sync(pack, (await self._get(id, caller)).project, into)
+
+    async def sleep(self, id: str, *, caller: Caller | None = None) -> Info:
+        """Remove its boxes at once, whatever they are doing. The next request wakes it."""
+        workspace = await self._get(id, caller)
+        await workspace.sleep()
+        return workspace.info()
+
+    async def wake(self, id: str, *, caller: Caller | None = None) -> Info:
+        """Start its room or, for a project without a server, its build box."""
+        workspace = await self._get(id, caller)
+        await workspace.wake()
+        return workspace.info()
 
     async def build(self, id: str, *, caller: Caller | None = None) -> Verdict:
         """Build the test side. A failure carries its findings, and the old version stays up."""
@@ -102,7 +138,37 @@ class Workspaces:
         return Verdict(workspace.version, outcome.findings)
 
     async def logs(self, id: str, *, caller: Caller | None = None) -> list[LogLine]:
-        return (await self._get(id, caller)).log.lines()
+        return await (await self._get(id, caller)).stored_log.read()
+
+    @contextlib.asynccontextmanager
+    async def follow_logs(
+        self, id: str, *, caller: Caller | None = None
+    ) -> AsyncIterator[AsyncIterator[LogLine]]:
+        """What `logs` gives, and then each new line, until the workspace is removed."""
+        workspace, feed = await self._get(id, caller), Feed[LogLine]()
+        with self._until_removed(id, feed.end):
+            for line in await workspace.stored_log.read():
+                feed.put(line)
+            with listening(workspace.log.listeners, feed.put):
+                yield feed
+
+    @contextlib.asynccontextmanager
+    async def events(
+        self, id: str | None = None, *, caller: Caller | None = None
+    ) -> AsyncIterator[AsyncIterator[Event]]:
+        """All that happens from now on, or what happens to one workspace until it is removed."""
+        feed = Feed[Event]()
+
+        def pass_on(event: Event) -> None:
+            if id in (None, event.workspace):
+                feed.put(event)
+
+        if id is None:
+            self._grounds.access.check_is_operator(caller, "follow all workspaces")
+        else:
+            await self._get(id, caller)
+        with listening(self._grounds.events.listeners, pass_on), self._until_removed(id, feed.end):
+            yield feed
 
     async def share(self, id: str, *, caller: Caller | None = None) -> Info:
         """Rebuild on every save and answer eval files, across restarts."""
@@ -134,14 +200,38 @@ class Workspaces:
             raise TentError(Code.EVAL_FAILED, result.text, "Mend the eval or the page.")
         return result.text
 
-    async def box_ls(self, id: str | None = None, *, caller: Caller | None = None) -> list[BoxInfo]:
-        seen = await self.ls(caller=caller) if id is None else [await self.info(id, caller=caller)]
-        ids = {info.id for info in seen}
-        return [
-            BoxInfo(box.container.id, box.workspace, box.spec.kind.value, box.state.value)
-            for box in self._grounds.pool.boxes()
-            if box.container and box.workspace in ids
-        ]
+    async def box_ls(
+        self, id: str | None = None, *, all: bool = False, caller: Caller | None = None
+    ) -> list[BoxInfo]:
+        """`all` adds the warm boxes, which have no workspace."""
+        boxes = await self._boxes(id, caller)
+        return [box_control.describe(box) for box in boxes if all or box.tenant]
+
+    async def box_stats(
+        self, id: str | None = None, *, caller: Caller | None = None
+    ) -> list[BoxStats]:
+        return await box_control.measure(await self._boxes(id, caller))
+
+    async def box_stop(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
+        """Remove one box, named by its id or the start of that. The next need makes another."""
+        found = box_control.find_box(await self._boxes(None, caller), box)
+        await remove([found])
+        return box_control.describe(found)
+
+    async def box_restart(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
+        """Remove one box, and answer with the new one that has taken its place."""
+        found = box_control.find_box(await self._boxes(None, caller), box)
+        if not found.workspace:
+            fix = "Use `tentbox box stop`. Another is then started by itself."
+            raise TentError(Code.BAD_INPUT, "That box is warm, and serves no workspace.", fix)
+        workspace = self._registry.get(found.workspace)
+        await remove([found])
+        return box_control.describe(await workspace.start_box(found.spec.kind) or found)
+
+    async def box_prune(self, *, idle: bool = False, caller: Caller | None = None) -> Pruned:
+        """Remove strays now. With `idle`, also every workspace's box that is not in use."""
+        self._grounds.access.check_is_operator(caller, "prune boxes")
+        return await box_control.prune(self._grounds.pool, idle=idle)
 
     async def box_exec(
         self, id: str, command: Sequence[str], on_output: OnOutput, *, caller: Caller | None = None
@@ -156,6 +246,26 @@ class Workspaces:
         await self._grounds.access.check(caller, workspace.record)
         return workspace
 
-    def _refuse_without_runtime(self) -> None:
-        if self._grounds.pool.config.runtime == "none":
+    async def _boxes(self, id: str | None, caller: Caller | None) -> list[Box]:
+        """Those that have a container, and that the caller may see."""
+        if id is not None:
+            boxes = (await self._get(id, caller)).boxes.all()
+        elif caller is None:
+            boxes = self._grounds.pool.all()
+        else:
+            theirs = {info.id for info in await self.ls(caller=caller)}
+            boxes = [box for box in self._grounds.pool.all() if box.workspace in theirs]
+        return [box for box in boxes if box.container]
+
+    def _until_removed(
+        self, id: str | None, end: Callable[[], None]
+    ) -> contextlib.AbstractContextManager[None]:
+        def watch(event: Event) -> None:
+            if (event.type, event.workspace, event.state) == ("workspace", id, "removed"):
+                end()
+
+        return listening(self._grounds.events.listeners, watch)
+
+    def _refuse_without_runtime(self, owner: Caller | None) -> None:
+        if self._grounds.config.boxes.runtime == "none" and not self._grounds.trusts(owner):
             raise refusing.refusal()

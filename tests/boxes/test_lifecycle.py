@@ -7,9 +7,10 @@ from orchestrator.boxes.lifecycle import Happened, State, after
 
 
 @given(st.lists(st.sampled_from(Happened)))
-def test_a_box_never_goes_back_and_can_always_be_ended(events):
+def test_only_a_pause_leads_back_and_a_box_can_always_be_ended(events):
     states = list(accumulate(events, after, initial=State.STARTING))
-    assert states == sorted(states, key=list(State).index)
+    unpaused = [State.RUNNING if state is State.PAUSED else state for state in states]
+    assert unpaused == sorted(unpaused, key=list(State).index)
     assert after(after(states[-1], Happened.ENDED), Happened.REMOVED) is State.GONE
 
 

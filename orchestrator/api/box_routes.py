@@ -1,0 +1,51 @@
+"""The routes for single boxes."""
+
+from typing import Annotated
+
+from fastapi import Response
+from pydantic import Field
+
+from orchestrator.api.answers import Success, success
+from orchestrator.api.routing import Body, Operations, new_router
+from orchestrator.api.streams import ExecStream
+from orchestrator.workspaces.info import BoxInfo, BoxStats, Pruned
+
+router = new_router()
+
+
+class Exec(Body):
+    command: Annotated[list[str], Field(min_length=1)]
+
+
+@router.post("/workspaces/{id}/exec", response_class=Response)
+async def box_exec(workspaces: Operations, id: str, body: Exec) -> Response:
+    """Lines of JSON: `{stream, data}` with the output in Base64, then an answer as usual."""
+    await workspaces.info(id)
+    return ExecStream(lambda on_output: workspaces.box_exec(id, body.command, on_output))
+
+
+@router.get("/boxes", response_model=Success[list[BoxInfo]])
+async def box_ls(
+    workspaces: Operations, workspace: str | None = None, all: bool = False
+) -> Response:
+    return success(await workspaces.box_ls(workspace, all=all))
+
+
+@router.get("/boxes/stats", response_model=Success[list[BoxStats]])
+async def box_stats(workspaces: Operations, workspace: str | None = None) -> Response:
+    return success(await workspaces.box_stats(workspace))
+
+
+@router.post("/boxes/prune", response_model=Success[Pruned])
+async def box_prune(workspaces: Operations, idle: bool = False) -> Response:
+    return success(await workspaces.box_prune(idle=idle))
+
+
+@router.post("/boxes/{box}/stop", response_model=Success[BoxInfo])
+async def box_stop(workspaces: Operations, box: str) -> Response:
+    return success(await workspaces.box_stop(box))
+
+
+@router.post("/boxes/{box}/restart", response_model=Success[BoxInfo])
+async def box_restart(workspaces: Operations, box: str) -> Response:
+    return success(await workspaces.box_restart(box))

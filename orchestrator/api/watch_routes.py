@@ -1,0 +1,34 @@
+"""The routes for watching an orchestrator: logs, events and metrics."""
+
+from fastapi import Response
+
+from orchestrator.api.answers import Success, success
+from orchestrator.api.routing import Operations, new_router
+from orchestrator.api.streams import EventStream
+from orchestrator.base.logs import LogLine
+
+router = new_router()
+unversioned = new_router()
+
+
+@router.get("/workspaces/{id}/logs", response_model=Success[list[LogLine]])
+async def logs(workspaces: Operations, id: str) -> Response:
+    return success(await workspaces.logs(id))
+
+
+@router.get("/workspaces/{id}/logs/follow", response_class=Response)
+async def follow_logs(workspaces: Operations, id: str) -> Response:
+    """Server-sent events: `{time, source, text}` for each line, old and new."""
+    return EventStream(workspaces.follow_logs(id))
+
+
+@router.get("/events", response_class=Response)
+async def events(workspaces: Operations, workspace: str | None = None) -> Response:
+    """Server-sent events: `{time, type, workspace, state, data}`."""
+    return EventStream(workspaces.events(workspace))
+
+
+@unversioned.get("/metrics", response_class=Response)
+async def metrics(workspaces: Operations) -> Response:
+    """In Prometheus's text format."""
+    return Response(await workspaces.metrics(), media_type="text/plain; version=0.0.4")

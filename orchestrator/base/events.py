@@ -1,0 +1,94 @@
+"""What happens in an orchestrator, for the event stream, the metrics and the log."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+import trio
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.text import event_headline
+
+MAX_BEHIND = 10_000
+
+EventType = Literal["workspace", "build", "box"]
+T = TypeVar("T")
+
+logger = logging.getLogger("orchestrator.events")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time: float
+    type: EventType
+    workspace: str | None
+    """None for a warm box."""
+    state: str
+    data: Mapping[str, Any]
+    """Plain JSON."""
+
+
+class Events:
+    def __init__(self) -> None:
+        self.listeners: list[Callable[[Event], None]] = []
+
+    def emit(self, type: EventType, workspace: str | None, state: str, **data: object) -> None:
+        event = Event(time.time(), type, workspace, state, data)
+        for listener in self.listeners:
+            listener(event)
+
+
+def log_event(event: Event) -> None:
+    """The record carries the event too, for a formatter that wants its fields."""
+    error = event.data.get("error")
+    logger.log(
+        logging.WARNING if error else logging.INFO,
+        "%s",
+        event_headline(event.type, event.workspace, event.state, event.data),
+        extra={"event": event},
+    )
+
+
+class Feed(Generic[T]):
+    """An async iterator of what is put in. Putting never waits for a slow reader."""
+
+    def __init__(self) -> None:
+        self._in, self._out = trio.open_memory_channel[T](MAX_BEHIND)
+        self._overflowed = False
+
+    def __aiter__(self) -> "Feed[T]":
+        return self
+
+    async def __anext__(self) -> T:
+        with contextlib.suppress(trio.EndOfChannel):
+            return await self._out.receive()
+        if self._overflowed:
+            message = f"The reader fell more than {MAX_BEHIND:,} items behind."
+            raise TentError(Code.OVER_LIMIT, message, "Read faster, and ask again.")
+        raise StopAsyncIteration
+
+    def put(self, item: T) -> None:
+        try:
+            self._in.send_nowait(item)
+        except trio.WouldBlock:
+            self._overflowed = True
+            self.end()
+        except trio.ClosedResourceError:
+            pass
+
+    def end(self) -> None:
+        self._in.close()
+
+
+@contextlib.contextmanager
+def listening(
+    listeners: list[Callable[[T], None]], listener: Callable[[T], None]
+) -> Iterator[None]:
+    listeners.append(listener)
+    try:
+        yield
+    finally:
+        listeners.remove(listener)

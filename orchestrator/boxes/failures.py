@@ -1,0 +1,17 @@
+"""Failures that are no fault of a project's, so that the same work may succeed later."""
+
+from orchestrator.base.errors import Code, TentError
+
+OF_THE_MACHINE = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK)
+
+
+class StoppedError(TentError):
+    """We ended the box on purpose: it slept, gave way, or an operator stopped it."""
+
+
+class HostFullError(TentError):
+    """The host had no room for the work."""
+
+
+def is_no_fault_of_the_project(error: TentError) -> bool:
+    return isinstance(error, StoppedError | HostFullError) or error.code in OF_THE_MACHINE

@@ -1,0 +1,98 @@
+"""The quota on a box's writable folder. Bind mounts have none, so it is kept by watching."""
+
+import errno
+import stat
+from dataclasses import dataclass
+
+import trio
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import MAX_DEPTH, Folder
+from orchestrator.base.quantities import format_size
+from orchestrator.boxes.failures import HostFullError
+from orchestrator.boxes.host import Host, Space
+from orchestrator.boxes.runtime import BoxSpec
+
+# The deepest project, with room for the builder's own folders above it and for packages below.
+MAX_WORK_DEPTH = MAX_DEPTH + 60
+# A folder is measured no more than a twentieth of the time, unless the disk fills fast.
+REST_FACTOR = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    bytes: int
+    files: int
+
+
+class Quota:
+    def __init__(self, spec: BoxSpec, host: Host, threads: trio.CapacityLimiter) -> None:
+        self.measured = Measured(0, 0)
+        self._spec = spec
+        self._host = host
+        self._threads = threads
+        self._space_then: Space | None = None
+        self._due = 0.0
+
+    async def check(self) -> None:
+        """Raises the error with which the box must be stopped."""
+        space, limits = self._host.space(), self._spec.limits
+        if trio.current_time() >= self._due or self._may_be_over(space):
+            await self._measure(space)
+        if self.measured.bytes > limits.disk:
+            raise self._over(f"wrote more than its {format_size(limits.disk)}", "disk")
+        if self.measured.files > limits.files:
+            raise self._over(f"made more than {limits.files:,} files and folders", "files")
+        if space.is_low:
+            raise HostFullError(
+                Code.OVER_LIMIT,
+                f"The build box was stopped, as less than {format_size(space.floor)} of the"
+                " host's disk is free.",
+                "Have the build write less, free some space, or lower boxes.min_free_disk.",
+            )
+
+    def _may_be_over(self, space: Space) -> bool:
+        """Whether the disk has lost enough since the last measuring, were it all this box's."""
+        then, limits = self._space_then or space, self._spec.limits
+        return (
+            self.measured.bytes + then.free - space.free > limits.disk
+            or self.measured.files + then.free_files - space.free_files > limits.files
+        )
+
+    async def _measure(self, space: Space) -> None:
+        async with self._threads:
+            began = trio.current_time()
+            try:
+                self.measured = await trio.to_thread.run_sync(self._walk)
+            except OSError as error:  # what cannot be measured could hide any amount
+                raise TentError(
+                    Code.OVER_LIMIT,
+                    f"The build box was stopped. Its folder cannot be measured: {error.strerror}.",
+                    "Have the build leave its folders readable, and nest them less deeply.",
+                ) from None
+        now = trio.current_time()
+        self._space_then, self._due = space, now + REST_FACTOR * (now - began)
+
+    def _walk(self) -> Measured:
+        size, files, linked = 0, 0, set()
+        with Folder.open(self._spec.work) as work:
+            try:
+                for entry in work.walk(None, depth=MAX_WORK_DEPTH):
+                    status = entry.status
+                    files += 1
+                    if status.st_ino not in linked:
+                        size += status.st_blocks * 512
+                    if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+                        linked.add(status.st_ino)
+                    if files > self._spec.limits.files:
+                        break
+            except TentError:
+                raise OSError(errno.ELOOP, f"it is over {MAX_WORK_DEPTH} folders deep") from None
+        return Measured(size, files)
+
+    def _over(self, what: str, setting: str) -> TentError:
+        return TentError(
+            Code.OVER_LIMIT,
+            f"The build box {what}, and was stopped.",
+            f"Have the build write less, or raise boxes.{setting}.",
+        )

@@ -1,0 +1,82 @@
+"""Removes what is left of boxes that nobody keeps: after a crash, or while Docker was down."""
+
+import logging
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import trio
+
+from orchestrator.base.errors import TentError
+from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.boxes.ledger import Ledger
+from orchestrator.boxes.runtime import Runtime
+
+# Soon after trouble, since a create that was under way at a crash may yet make its container.
+SHORTEST_INTERVAL = 1.0
+LONGEST_INTERVAL = 60.0
+LONGEST_WHILE_FAILING = 4.0
+
+logger = logging.getLogger(__name__)
+
+
+class Reaper:
+    def __init__(
+        self, folder: Path, runtimes: Sequence[Runtime], ledger: Ledger, kept: Container[str]
+    ) -> None:
+        """A box is among `kept` from before its folder is made until after it is removed."""
+        self._folder = folder
+        self._runtimes = runtimes
+        self._ledger = ledger
+        self._kept = kept
+        self._interval = SHORTEST_INTERVAL
+        self._resting = trio.CancelScope()
+        self._sweeping = trio.Lock()
+
+    def hurry(self) -> None:
+        self._interval = SHORTEST_INTERVAL
+        self._resting.deadline = min(self._resting.deadline, trio.current_time() + self._interval)
+
+    async def run(self) -> NoReturn:
+        complaint = None
+        while True:
+            try:
+                await self.sweep()
+                complaint = None
+            except TentError as error:
+                if error.message != complaint:
+                    logger.warning("%s %s", error.message, error.fix)
+                complaint = error.message
+                self._interval = min(self._interval, LONGEST_WHILE_FAILING)
+            with trio.move_on_after(self._interval) as self._resting:
+                self._interval = min(2 * self._interval, LONGEST_INTERVAL)
+                await trio.sleep_forever()
+
+    async def sweep(self) -> list[str]:
+        """Returns the containers' ids. A failure is raised once all else has been tried."""
+        async with self._sweeping:
+            served = await self._ledger.workspaces()
+            strays, failures = [], []
+            for runtime in self._runtimes:
+                try:
+                    for listed in await runtime.list():
+                        if listed.box not in self._kept:
+                            await runtime.remove(listed.id)
+                            strays.append(listed.id)
+                            whose = served.get(listed.box, "no workspace")
+                            logger.info("Removed the stray box %.12s, of %s", listed.id, whose)
+                except TentError as error:
+                    failures.append(error)
+            await self._delete_folders()
+            if failures:
+                raise failures[0]
+            for box_id in served:
+                if box_id not in self._kept:
+                    await self._ledger.remove(box_id)
+            return strays
+
+    async def _delete_folders(self) -> None:
+        with disk_errors("delete the folders of old boxes"):
+            for folder in list(self._folder.glob("*")):
+                if folder.name not in self._kept:
+                    await trio.to_thread.run_sync(remove_tree, folder)

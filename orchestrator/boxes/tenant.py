@@ -1,0 +1,21 @@
+"""All that a box knows of its workspace."""
+
+from dataclasses import dataclass, field
+
+from orchestrator.base.logs import Log
+from orchestrator.base.usage import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Tenant:
+    workspace: str
+    owner: str | None
+    trusted: bool
+    log: Log
+    usage: Usage = field(default_factory=Usage)
+    """Work that keeps all of the workspace's boxes awake, such as an eval."""
+
+    @property
+    def queues_as(self) -> str:
+        """A workspace without an owner takes its turns alone."""
+        return f"owner {self.owner}" if self.owner else f"workspace {self.workspace}"

@@ -1,0 +1,43 @@
+"""One workspace's view of the pool."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from orchestrator.base.tasks import Background
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.link import OnVisit
+from orchestrator.boxes.pool import Pool
+from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.tenant import Tenant
+
+
+class Boxes:
+    """It starts no box once the workspace's work has ended."""
+
+    def __init__(self, pool: Pool, tenant: Tenant, background: Background) -> None:
+        self.tenant = tenant
+        self.workspace = tenant.workspace
+        self.log = tenant.log
+        self.config = pool.config
+        self.background = background
+        self._pool = pool
+        self._builds_on = pool.runtimes.choose(tenant, Kind.BUILD)
+
+    def start(self, kind: Kind, on_visit: OnVisit | None = None) -> Box:
+        self.background.check_open()
+        return self._pool.start(kind, self.tenant, on_visit)
+
+    def all(self) -> list[Box]:
+        return self._pool.boxes(self.workspace)
+
+    @contextlib.asynccontextmanager
+    async def building(self) -> AsyncIterator[None]:
+        """Hold one of the host's slots for builds."""
+        self._pool.host.check_space()
+        if not any(box.spec.kind is Kind.BUILD and box.alive for box in self.all()):
+            await self._builds_on.prepare(Kind.BUILD)  # which may take minutes, and needs no slot
+        async with self._pool.builds.entered(self.tenant.queues_as, self):
+            yield
+
+    async def until_mended(self) -> None:
+        await self._pool.until_mended(self._builds_on)

@@ -1,0 +1,45 @@
+"""Boxes that are started before any workspace needs them."""
+
+import logging
+from collections.abc import Callable
+
+from orchestrator.base.backoff import Backoff
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.failures import StoppedError
+from orchestrator.boxes.runtime import Kind
+
+logger = logging.getLogger(__name__)
+
+
+class WarmBoxes:
+    def __init__(self, count: int) -> None:
+        self._count = count
+        # Browser boxes join at their first use: they are large, and many products run no evals.
+        self._boxes: dict[Kind, list[Box]] = {Kind.BUILD: [], Kind.ROOM: []}
+        self._backoff = Backoff(1, 30)
+
+    def take(self, kind: Kind) -> Box | None:
+        boxes = self._boxes.setdefault(kind, [])
+        box = next((box for box in boxes if box.alive), None)
+        if box:
+            boxes.remove(box)
+        return box
+
+    def refill(self, start: Callable[[Kind], Box | None]) -> None:
+        """Starts one at the most. `start` gives None where there is no room to spare."""
+        for boxes in self._boxes.values():
+            self._forget_the_dead(boxes)
+        for kind, boxes in self._boxes.items():
+            if len(boxes) < self._count and not self._backoff.seconds_left and (box := start(kind)):
+                boxes.append(box)
+                return
+
+    def _forget_the_dead(self, boxes: list[Box]) -> None:
+        for box in [box for box in boxes if box.failure]:
+            boxes.remove(box)
+            if box.age:
+                self._backoff.reset()
+            if not isinstance(box.failure, StoppedError):
+                if not self._backoff.failures:
+                    logger.warning("A warm %s failed. %s", box.name, box.failure)
+                self._backoff.note_failure()

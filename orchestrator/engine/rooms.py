@@ -1,0 +1,104 @@
+"""Which room answers for one side. It starts on need, and again after a new version or a death."""
+
+import math
+
+import trio
+
+from orchestrator.base.backoff import Backoff
+from orchestrator.base.bundle import Bundle
+from orchestrator.base.errors import TentError
+from orchestrator.boxes.failures import StoppedError, is_no_fault_of_the_project
+from orchestrator.boxes.view import Boxes
+from orchestrator.door import Exchange, Response
+from orchestrator.engine.room import Room
+
+MAX_DRAINING = 4
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
+# A request sits out a pause up to this long. During a longer one it is told the cause at once.
+LONGEST_HELD = 2.0
+# A room that lives this long is not one that keeps dying.
+PROVEN_AFTER = 60.0
+
+
+class Rooms:
+    def __init__(self, boxes: Boxes) -> None:
+        self._boxes = boxes
+        self._room: Room | None = None
+        self._draining: list[Room] = []
+        self._backoff = Backoff(SHORTEST_PAUSE, LONGEST_PAUSE)
+        self._cause: TentError | None = None
+
+    async def try_out(self, bundle: Bundle) -> Room:
+        """A room that has started. Raises if its server fails."""
+        room = self._start(bundle)
+        await room.ready()
+        return room
+
+    def swap(self, room: Room | None) -> None:
+        old, self._room = self._room, room
+        self.forgive()
+        if old and old.box.alive:
+            self._drain(old)
+        elif room:
+            room.box.stop()  # it was a trial: no request has needed a room
+
+    async def sit_out_a_pause(self) -> None:
+        """Wait until a room may start, or raise why the last one died."""
+        while self._cause and not self._is_up and (left := self._backoff.seconds_left):
+            if left > LONGEST_HELD:
+                again = f"It keeps failing, so the next start is in {math.ceil(left)} s."
+                raise TentError(self._cause.code, self._cause.message, f"{self._cause.fix} {again}")
+            await trio.sleep(left)
+
+    async def answer(
+        self, bundle: Bundle, exchange: Exchange, if_not_found: Response | None
+    ) -> bool:
+        """False if the room was put to sleep before it had the request, which must be sent anew."""
+        room = self.current(bundle)
+        with room.box.usage:
+            try:
+                await room.ready()
+            except StoppedError:
+                return False
+            await room.answer(exchange, if_not_found)
+        return True
+
+    def current(self, bundle: Bundle) -> Room:
+        if not self._room or not self._room.box.alive:
+            self._room = self._start(bundle)
+        return self._room
+
+    def touch(self) -> None:
+        if self._room:
+            self._room.box.usage.touch()
+
+    def forgive(self) -> None:
+        self._backoff.reset()
+        self._cause = None
+
+    def rest(self) -> None:
+        self._draining = [old for old in self._draining if old.box.alive]
+        if not self._is_up:
+            self._room = None
+
+    @property
+    def _is_up(self) -> bool:
+        return bool(self._room and self._room.box.alive)
+
+    def _start(self, bundle: Bundle) -> Room:
+        return Room(self._boxes, bundle, self._note_end)
+
+    def _note_end(self, room: Room, failure: TentError) -> None:
+        if not self._room or room.bundle.version != self._room.bundle.version:
+            return  # an old version's, or a trial
+        if room.box.age > PROVEN_AFTER:
+            self.forgive()
+        if not is_no_fault_of_the_project(failure):
+            self._cause = failure
+            self._backoff.note_failure()
+
+    def _drain(self, room: Room) -> None:
+        self._draining = [old for old in self._draining if old.box.alive] + [room]
+        if len(self._draining) > MAX_DRAINING:
+            self._draining[0].box.stop()
+        self._boxes.background.start(room.drain)

@@ -1,0 +1,86 @@
+"""The figures behind `/metrics`. No label names a workspace, so their number stays small."""
+
+from collections import Counter as Tally
+from collections.abc import Iterator
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from orchestrator.base.events import Event
+from orchestrator.boxes.lifecycle import State
+from orchestrator.boxes.pool import Pool
+from orchestrator.boxes.runtime import Kind
+from orchestrator.workspaces.registry import Registry
+
+BUILD_BUCKETS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+
+
+class Metrics(Collector):
+    def __init__(self, pool: Pool, workspaces: Registry) -> None:
+        self._pool = pool
+        self._workspaces = workspaces
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(self)
+        self._builds = Histogram(
+            "tentbox_build_seconds",
+            "Builds of the test side, with their time in queues.",
+            ["outcome"],
+            buckets=BUILD_BUCKETS,
+            registry=registry,
+        )
+        self._ends = Counter(
+            "tentbox_boxes_ended",
+            "Boxes that are gone, by the error's code, or `stopped` for a sleep or the like.",
+            ["kind", "cause"],
+            registry=registry,
+        )
+
+    def count(self, event: Event) -> None:
+        match event.type, event.state:
+            case "build", "succeeded" | "failed":
+                self._builds.labels(event.state).observe(event.data["seconds"])
+            case "box", "gone":
+                cause = event.data["error"]["code"] if "error" in event.data else "stopped"
+                self._ends.labels(event.data["kind"], cause).inc()
+
+    def render(self) -> str:
+        return generate_latest(self._registry).decode()
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        pool = self._pool
+        states = Tally(workspace.state for workspace in self._workspaces.all())
+        workspaces = GaugeMetricFamily("tentbox_workspaces", "Workspaces.", labels=["state"])
+        for state in ("building", "awake", "asleep"):
+            workspaces.add_metric([state], states[state])
+        yield workspaces
+
+        tally = Tally((box.spec.kind, box.state if box.tenant else "warm") for box in pool.all())
+        boxes = GaugeMetricFamily("tentbox_boxes", "Boxes.", labels=["kind", "state"])
+        for kind in Kind:
+            for shown in ("warm", *(one for one in State if one is not State.GONE)):
+                boxes.add_metric([kind, shown], tally[kind, shown])
+        yield boxes
+
+        waiting = GaugeMetricFamily("tentbox_waiting", "Work in a queue.", labels=["queue"])
+        waiting.add_metric(["admission"], pool.admission.queue.waiting)
+        waiting.add_metric(["starts"], pool.starts.waiting)
+        waiting.add_metric(["builds"], pool.builds.waiting)
+        yield waiting
+
+        space = pool.host.space()
+        yield GaugeMetricFamily(
+            "tentbox_spare_disk_bytes", "Free above boxes.min_free_disk.", space.free - space.floor
+        )
+        yield GaugeMetricFamily(
+            "tentbox_spare_memory_bytes",
+            "Available above boxes.min_free_memory.",
+            pool.host.spare_memory(),
+        )
