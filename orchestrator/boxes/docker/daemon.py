@@ -18,6 +18,7 @@ from orchestrator.boxes.runtime import OnOutput, Stream
 
 CALL_TIMEOUT = 60
 THREADS = 8
+ASK_DOCTOR = "Run `tentbox doctor`."
 
 _FRAME_HEAD = struct.Struct(">BxxxI")
 T = TypeVar("T")
@@ -135,19 +136,21 @@ class Daemon:
             raise self._unreachable(error) from error
 
     def _refused(self, explanation: str) -> TentError:
-        return TentError(Code.NO_RUNTIME, f"Docker refused: {explanation}", "Run `tentbox doctor`.")
+        return TentError(Code.NO_RUNTIME, f"Docker refused: {explanation}", ASK_DOCTOR)
 
     def _unreachable(self, error: Exception) -> TentError:
         if isinstance(error, PermissionError):
             return TentError(
                 Code.NO_RUNTIME,
                 f"This user may not use Docker at {self.address}.",
-                "Add the user to the `docker` group, and log in again.",
+                "Add the user to the `docker` group (`sudo usermod -aG docker $USER`), and log in"
+                " again. Its members are as good as root on this machine.",
             )
         return TentError(
             Code.NO_RUNTIME,
             f"Docker does not answer at {self.address}.",
-            "Install and start Docker Engine, or point DOCKER_HOST at a daemon that runs.",
+            "Install and start Docker Engine, or point DOCKER_HOST at a daemon that runs."
+            " In a container, mount Docker's socket at that path.",
         )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.boxes.docker.placement import Placement
 from orchestrator.boxes.runtime import BoxSpec, Kind
 
 PROJECT = "/box/project"
@@ -16,6 +17,9 @@ SOCKET = "link.sock"
 HOME_LABEL = "tentbox.home"
 BOX_LABEL = "tentbox.box"
 KIND_LABEL = "tentbox.kind"
+
+# A host that runs out of memory kills a box before the orchestrator. The most is 1000.
+OOM_SCORE_ADJ = 900
 
 _NOBODY = 65532
 _DIAL = ("--link", f"{LINK}/{SOCKET}")
@@ -38,17 +42,31 @@ def link_folder(spec: BoxSpec) -> Path:
     return spec.folder / "link"
 
 
+def home_label(home: Path, placement: Placement) -> str:
+    """The daemon's name for it, since two containers can each have a home at the same path."""
+    return str(placement.daemon_path(home))
+
+
 def container_config(
-    spec: BoxSpec, *, image: str, home: Path, oci_runtime: str | None
+    spec: BoxSpec, *, image: str, home: Path, placement: Placement, oci_runtime: str | None
 ) -> dict[str, Any]:
     """The body of Docker's create call."""
+
+    def mount(folder: Path, target: str, *, writable: bool) -> dict[str, Any]:
+        return {**placement.source(folder), "Target": target, "ReadOnly": not writable}
+
     limits = spec.limits
+    labels = {
+        HOME_LABEL: home_label(home, placement),
+        BOX_LABEL: spec.id,
+        KIND_LABEL: spec.kind.value,
+    }
     # The socket's folder and not the socket, which could not be made anew under a mount.
-    mounts = [_mount(link_folder(spec), LINK, writable=False)]
+    mounts = [mount(link_folder(spec), LINK, writable=False)]
     if spec.kind is not Kind.BROWSER:
-        mounts.append(_mount(spec.given, PROJECT, writable=False))
+        mounts.append(mount(spec.given, PROJECT, writable=False))
     if spec.kind is Kind.BUILD:
-        mounts.append(_mount(spec.work, WORK, writable=True))
+        mounts.append(mount(spec.work, WORK, writable=True))
     ulimits = {"nofile": limits.open_files, "fsize": limits.disk, "core": 0}
     return {
         "Image": image,
@@ -58,7 +76,7 @@ def container_config(
         "User": "{}:{}".format(*box_user()),
         "Hostname": "box",
         "Env": ["HOME=/tmp"],
-        "Labels": {HOME_LABEL: str(home), BOX_LABEL: spec.id, KIND_LABEL: spec.kind.value},
+        "Labels": labels,
         "HostConfig": {
             "Runtime": oci_runtime or "",
             "NetworkMode": "none",
@@ -72,6 +90,7 @@ def container_config(
             "Init": True,
             "Memory": limits.memory,
             "MemorySwap": limits.memory,  # memory and swap together, so no swap
+            "OomScoreAdj": OOM_SCORE_ADJ,
             "NanoCpus": int(min(limits.cpus, os.cpu_count() or 1) * 1e9),
             "PidsLimit": limits.pids,
             "Ulimits": [{"Name": name, "Soft": n, "Hard": n} for name, n in ulimits.items()],
@@ -83,7 +102,7 @@ def container_config(
 def check_nothing_was_dropped(warnings: list[str]) -> None:
     """Docker drops a limit that the kernel cannot enforce, and says so only in a warning."""
     for warning in warnings:
-        if "swap limit" in warning and not _host_has_swap():
+        if "swap limit" in warning and not host_has_swap():
             continue
         if re.search(r"limit|discard|quota", warning, re.IGNORECASE):
             raise TentError(
@@ -93,10 +112,6 @@ def check_nothing_was_dropped(warnings: list[str]) -> None:
             )
 
 
-def _host_has_swap() -> bool:
+def host_has_swap() -> bool:
     swaps = Path("/proc/swaps")
     return swaps.exists() and len(swaps.read_text().splitlines()) > 1
-
-
-def _mount(source: Path, target: str, *, writable: bool) -> dict[str, Any]:
-    return {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": not writable}

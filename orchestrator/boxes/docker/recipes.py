@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import tarfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ class Recipe:
     name: str
     base: str
     folder: str
+    also: tuple[str, ...] = ()
+    """Further files and folders that the Dockerfile copies."""
 
     @property
     def dockerfile(self) -> str:
@@ -27,10 +30,8 @@ class Recipe:
     @cached_property
     def files(self) -> dict[str, bytes]:
         top = shipped()
-        paths = [top / self.dockerfile]
-        for folder, inner, names in os.walk(top / self.folder):
-            inner[:] = [n for n in inner if n not in _MADE_ON_THE_HOST and not n.startswith(".")]
-            paths += [Path(folder, name) for name in names]
+        sources = (self.dockerfile, self.folder, *self.also)
+        paths = {path for source in sources for path in _files_at(top / source)}
         return {str(path.relative_to(top)): path.read_bytes() for path in sorted(paths)}
 
     @cached_property
@@ -50,6 +51,14 @@ class Recipe:
                 archive.addfile(member, io.BytesIO(content))
         buffer.seek(0)
         return buffer
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for folder, inner, names in os.walk(path):
+        inner[:] = [n for n in inner if n not in _MADE_ON_THE_HOST and not n.startswith(".")]
+        yield from (Path(folder, name) for name in names)
 
 
 TENT = Recipe("tent", "node:24-bookworm-slim", "box/tent")

@@ -3,7 +3,9 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import docker
 import docker.errors
@@ -13,11 +15,22 @@ import trio
 from orchestrator.base.errors import TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.sockets import listen_unix
-from orchestrator.boxes.docker import isolation
+from orchestrator.boxes.docker import diagnoses, isolation
 from orchestrator.boxes.docker.daemon import Daemon, find_address
 from orchestrator.boxes.docker.images import Images, OnProgress
+from orchestrator.boxes.docker.placement import Placement, find_placement
 from orchestrator.boxes.docker.recipes import RECIPES
-from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats
+from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats, Stream
+
+_LAST_WORDS = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonFacts:
+    data: Path
+    """Where it keeps images and containers, on its own machine."""
+    rootless: bool
+    remaps_users: bool
 
 
 class DockerContainer:
@@ -30,16 +43,33 @@ class DockerContainer:
         self._daemon = daemon
         self._listener = listener
         self._output = output
+        self._has_dialled = False
 
     async def accept(self) -> trio.SocketStream:
         while True:
             try:
-                return await self._listener.accept()
+                stream = await self._listener.accept()
             except OSError:  # out of descriptors, which passes; the box's connection waits
                 await trio.sleep(0.1)
+            else:
+                self._has_dialled = True
+                return stream
 
     async def wait(self, on_output: OnOutput) -> Exit:
-        await self._daemon.pump(self._output, on_output)
+        stderr = b""
+
+        async def overhear(stream: Stream, data: bytes) -> None:
+            nonlocal stderr
+            if stream == "stderr" and not self._has_dialled:
+                stderr = (stderr + data)[-_LAST_WORDS:]
+            await on_output(stream, data)
+
+        await self._daemon.pump(self._output, overhear)
+        # Until it has dialled, none of a project's code has run, so its words can be believed.
+        if not self._has_dialled and (
+            cut_off := diagnoses.explain_no_link(stderr.decode(errors="replace"))
+        ):
+            raise cut_off
         ended = await self._daemon.open(f"/containers/{self.id}/wait")
         await self._daemon.drain(ended)
         state = (await self._daemon.call(lambda client: client.inspect_container(self.id)))["State"]
@@ -95,17 +125,38 @@ class DockerRuntime:
         self.images = Images(daemon, on_progress)
         self._home = home
         self._oci_runtime = oci_runtime
+        self._placement: Placement | None = None
 
     async def describe(self) -> str:
         version = await self.daemon.call(lambda client: client.version())
         return f"{version['Version']} at {self.daemon.address}"
+
+    async def facts(self) -> DaemonFacts:
+        info = await self.daemon.call(lambda client: client.info())
+        options = info.get("SecurityOptions") or ()
+        return DaemonFacts(
+            data=Path(info["DockerRootDir"]),
+            rootless="name=rootless" in options,
+            remaps_users="name=userns" in options,
+        )
+
+    async def placement(self) -> Placement:
+        if not self._placement:
+            self._placement = await self.daemon.call(
+                lambda client: find_placement(client, self._home), abandon=True
+            )
+        return self._placement
 
     async def prepare(self, kind: Kind) -> None:
         await self.images.ensure(RECIPES[kind])
 
     async def start(self, spec: BoxSpec) -> DockerContainer:
         config = isolation.container_config(
-            spec, image=RECIPES[spec.kind].tag, home=self._home, oci_runtime=self._oci_runtime
+            spec,
+            image=RECIPES[spec.kind].tag,
+            home=self._home,
+            placement=await self.placement(),
+            oci_runtime=self._oci_runtime,
         )
         name = f"tentbox-{spec.kind}-{spec.id}"
         async with contextlib.AsyncExitStack() as on_failure:
@@ -114,7 +165,7 @@ class DockerRuntime:
             on_failure.callback(listener.socket.close)
             # By name, since a create that timed out may have made a container all the same.
             on_failure.push_async_callback(self._take_back, name)
-            made = await self.daemon.call(lambda c: c.create_container_from_config(config, name))
+            made = await self._create(config, name)
             isolation.check_nothing_was_dropped(made["Warnings"] or [])
             # Attached before it starts, so that even a crash on the first line is heard.
             output = await self.daemon.open(f"/containers/{name}/attach?stream=1&stdout=1&stderr=1")
@@ -124,12 +175,19 @@ class DockerRuntime:
         return DockerContainer(self.daemon, made["Id"], listener, output)
 
     async def list(self) -> Sequence[Listed]:
-        ours = {"label": f"{isolation.HOME_LABEL}={self._home}"}
+        home = isolation.home_label(self._home, await self.placement())
+        ours = {"label": f"{isolation.HOME_LABEL}={home}"}
         rows = await self.daemon.call(lambda c: c.containers(all=True, filters=ours), abandon=True)
         return [Listed(row["Id"], row["Labels"].get(isolation.BOX_LABEL, "")) for row in rows]
 
     async def remove(self, container_id: str) -> None:
         await _remove(self.daemon, container_id)
+
+    async def _create(self, config: dict[str, Any], name: str) -> Any:
+        try:
+            return await self.daemon.call(lambda c: c.create_container_from_config(config, name))
+        except TentError as refusal:
+            raise diagnoses.explain_refusal(refusal) from None
 
     async def _take_back(self, name: str) -> None:
         with trio.CancelScope(shield=True), contextlib.suppress(TentError):
