@@ -1,54 +1,52 @@
 """`doctor`: tries what Tentbox needs, in the order in which it needs it."""
 
-import shutil
-import tempfile
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import trio
 
-from orchestrator.base.config import Config
+from orchestrator.base.config import BoxesConfig
 from orchestrator.base.config_file import load_config
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
-from orchestrator.base.quantities import GB, format_size
+from orchestrator.boxes.docker.daemon import ASK_DOCTOR
+from orchestrator.boxes.docker.diagnoses import other_user_ids
 from orchestrator.boxes.docker.recipes import RECIPES
-from orchestrator.boxes.docker.runtime import DockerRuntime, open_docker
-from orchestrator.boxes.runtime import BoxSpec, Kind
+from orchestrator.boxes.docker.runtime import DaemonFacts, DockerRuntime, open_docker
+from orchestrator.boxes.runtime import Kind
+from orchestrator.cli.checks.limits import check_limits
+from orchestrator.cli.checks.machine import check_dockers_data, check_home, low_inotify_limits
+from orchestrator.cli.checks.trial import check_folders, open_trial, trial_home
+from orchestrator.cli.images import say_step
 from orchestrator.cli.terminal import Invocation, say
 from orchestrator.client.connection import connect
 
-LOW_DISK = GB
-
-Passed = Callable[[str, str], None]
+Report = Callable[[str, str], None]
 
 
 def run_doctor(invocation: Invocation, file: Path | None) -> None:
     """Stops at the first thing that is wrong, whose error says how to mend it."""
     checks: list[dict[str, str]] = []
 
-    def passed(name: str, detail: str) -> None:
+    def report(name: str, detail: str) -> None:
         checks.append({"name": name, "detail": detail})
         if not invocation.terminal.as_json:
-            say(f"{name:14}{detail}")
+            say(f"{name:15}{detail}")
 
     home = invocation.home
+    report("home", check_home(home))
     config = load_config(home, file)
-    passed("configuration", str(file or (home.config if home.config.exists() else "the defaults")))
-    passed("home", _check_home(home))
-    passed("orchestrator", _find_orchestrator(home))
+    report("configuration", str(file or (home.config if home.config.exists() else "the defaults")))
+    report("orchestrator", _find_orchestrator(home))
+    for note in low_inotify_limits():
+        report("note", note)
     if config.boxes.runtime == "docker":
-        trio.run(_check_docker, home, config, passed)
+        with trial_home(home) as trial:
+            trio.run(_check_docker, home, trial, config.boxes, report)
+    else:
+        report("note", f'boxes.runtime is "{config.boxes.runtime}", so no box was tried.')
     invocation.terminal.answer({"checks": checks}, lambda _: say("All is well."))
-
-
-def _check_home(home: Home) -> str:
-    home.make()
-    free = shutil.disk_usage(home.path).free
-    if free < LOW_DISK:
-        message = f"Only {format_size(free)} is free at {home.path}."
-        raise TentError(Code.DISK, message, "Free some space, or pass another --home.")
-    return f"{home.path}, with {format_size(free)} free"
 
 
 def _find_orchestrator(home: Home) -> str:
@@ -59,30 +57,64 @@ def _find_orchestrator(home: Home) -> str:
         return "not running"
 
 
-async def _check_docker(home: Home, config: Config, passed: Passed) -> None:
-    # A home of its own, so that a running orchestrator does not take the box for a stray.
-    with tempfile.TemporaryDirectory(prefix="_doctor-", dir=home.path) as scratch:
-        trial = Home(Path(scratch))
-        async with open_docker(trial.path, config.boxes.oci_runtime, lambda _: None) as runtime:
-            passed("docker", await runtime.describe())
-            missing = {r.name for r in RECIPES.values() if not await runtime.images.exists(r.tag)}
-            if missing:
-                names = " and ".join(sorted(missing))
-                passed(
-                    "images", f"{names} will be built on first use, or by `tentbox images build`"
-                )
-                return
-            passed("images", "built")
-            passed("box", await _try_a_box(trial, config, runtime))
+async def _check_docker(home: Home, trial: Home, config: BoxesConfig, report: Report) -> None:
+    async with open_docker(trial.path, config.oci_runtime, say_step) as runtime:
+        with _explaining_refusals():
+            report("docker", await runtime.describe())
+            facts, placement = await runtime.facts(), await runtime.placement()
+            if placement.container:
+                there = placement.daemon_path(home.path)
+                report("container", f"{placement.container}, whose home Docker has at {there}")
+            report("docker's data", check_dockers_data(facts.data))
+            report("images", await _prepare_images(runtime))
+            with _blaming_user_ids(facts):
+                await _try_a_box(runtime, trial, config, report)
 
 
-async def _try_a_box(home: Home, config: Config, runtime: DockerRuntime) -> str:
+async def _prepare_images(runtime: DockerRuntime) -> str:
+    """Builds only the one that the trial needs, since the browser's takes minutes."""
+    await runtime.prepare(Kind.BUILD)
+    missing = {r.name for r in RECIPES.values() if not await runtime.images.exists(r.tag)}
+    if not missing:
+        return "built"
+    return (
+        f"{' and '.join(sorted(missing))} will be built on first use, or by `tentbox images build`"
+    )
+
+
+async def _try_a_box(
+    runtime: DockerRuntime, home: Home, config: BoxesConfig, report: Report
+) -> None:
     began = trio.current_time()
-    spec = BoxSpec("trial", Kind.ROOM, config.boxes.limits(Kind.ROOM), home.boxes / "trial")
-    spec.given.mkdir(parents=True)
-    container = await runtime.start(spec)
+    async with open_trial(runtime, home, config.limits(Kind.BUILD)) as trial:
+        report("box", f"a build box started and answered in {trio.current_time() - began:.1f} s")
+        report("folders", await check_folders(trial))
+        try:
+            report("limits", await check_limits(trial))
+        except TentError as error:
+            if not config.oci_runtime or error.code is not Code.REFUSED_BY_POLICY:
+                raise
+            # gVisor and its like enforce limits from outside the kernel that the box sees.
+            report("note", f"{error.message} {config.oci_runtime} may enforce them out of sight.")
+
+
+@contextlib.contextmanager
+def _blaming_user_ids(facts: DaemonFacts) -> Iterator[None]:
+    """Such a daemon is at fault only once something has been denied to a box."""
     try:
-        await (await container.accept()).aclose()
-    finally:
-        await container.remove()
-    return f"a room started and answered in {trio.current_time() - began:.1f} s"
+        yield
+    except TentError as error:
+        if (facts.rootless or facts.remaps_users) and "permission denied" in error.message.lower():
+            raise other_user_ids(rootless=facts.rootless) from error
+        raise
+
+
+@contextlib.contextmanager
+def _explaining_refusals() -> Iterator[None]:
+    try:
+        yield
+    except TentError as error:
+        if error.fix != ASK_DOCTOR:
+            raise
+        fix = "The daemon's log says more: `journalctl -u docker`."
+        raise TentError(error.code, error.message, fix) from error

@@ -9,13 +9,14 @@ from orchestrator.boxes.docker.runtime import open_docker
 from orchestrator.cli.terminal import DIM, Invocation, say
 
 
-def run_images_build(invocation: Invocation) -> None:
-    def on_progress(step: str | None) -> None:
-        if step:
-            say(step, DIM, to=sys.stderr)
+def say_step(step: str | None) -> None:
+    if step:
+        say(step, DIM, to=sys.stderr)
 
+
+def run_images_build(invocation: Invocation) -> None:
     async def build() -> None:
-        async with open_docker(invocation.home.path, None, on_progress) as runtime:
+        async with open_docker(invocation.home.path, None, say_step) as runtime:
             for kind in RECIPES:
                 await runtime.prepare(kind)
 

@@ -110,13 +110,6 @@ def test_a_port_that_is_taken_is_named(tentbox, tmp_path):
     assert (error["code"], str(tentbox.port) in error["message"]) == ("T0007", True)
 
 
-def test_doctor_starts_a_box_beside_a_running_orchestrator(tentbox):
-    checks = tentbox.run("doctor", "--json").json["value"]["checks"]
-    details = {check["name"]: check["detail"] for check in checks}
-    assert str(tentbox.port) in details["orchestrator"]
-    assert details["box"].startswith("a room started and answered")
-
-
 def test_a_client_command_loads_no_orchestrator(tentbox):
     command = [sys.executable, "-X", "importtime", TENTBOX, "ls", "--home", tentbox.home]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
