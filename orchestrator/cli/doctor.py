@@ -14,6 +14,7 @@ from orchestrator.boxes.docker.daemon import ASK_DOCTOR
 from orchestrator.boxes.docker.diagnoses import other_user_ids
 from orchestrator.boxes.docker.recipes import RECIPES
 from orchestrator.boxes.docker.runtime import DaemonFacts, DockerRuntime, open_docker
+from orchestrator.boxes.host import Host
 from orchestrator.boxes.runtime import Kind
 from orchestrator.cli.checks.limits import check_limits
 from orchestrator.cli.checks.machine import check_dockers_data, check_home, low_inotify_limits
@@ -38,6 +39,7 @@ def run_doctor(invocation: Invocation, file: Path | None) -> None:
     report("home", check_home(home))
     config = load_config(home, file)
     report("configuration", str(file or (home.config if home.config.exists() else "the defaults")))
+    Host(home.path, config.boxes).check_space()
     report("orchestrator", _find_orchestrator(home))
     for note in low_inotify_limits():
         report("note", note)

@@ -214,6 +214,11 @@ def test_low_disk_for_dockers_data_is_named(doctor):
     assert_diagnosis(ran, "T0022", "free for Docker's data", "docker system df")
 
 
+def test_a_disk_below_the_configured_floor_is_named(doctor, home):
+    write_files(home, {"tentbox.toml": 'boxes.min_free_disk = "9999TB"'})
+    assert_diagnosis(doctor(), "T0022", "nearly full", "boxes.min_free_disk")
+
+
 @pytest.mark.needs_root
 def test_low_disk_for_the_home_is_named(home):
     home.mkdir()
