@@ -1,5 +1,6 @@
 """One channel of a share: when to take a request, and when to try again."""
 
+import errno
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -13,6 +14,7 @@ from orchestrator.evals.files import EvalFiles, NotTaken, Taken
 READ_PAUSES = (0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 REPEAT_PAUSES = (1, 2, 4, 8, 16)
 WRITER_POLL = 0.1
+FULL_DISK_PAUSE = 1.0
 # Up to here, a thread would cost more than the write.
 SMALL_RESULT = 64 * KB
 
@@ -83,14 +85,24 @@ class Inbox:
             self._running -= 1
 
     async def _answer(self, result: Result, receipt: str | None = None) -> None:
+        """A client is waiting, so on a full disk the result is kept until there is room."""
         async with self._writing:
-            try:
-                if len(result.text) <= SMALL_RESULT:
-                    self.files.answer(result, receipt)
-                else:
-                    await trio.to_thread.run_sync(self.files.answer, result, receipt)
-            except OSError as error:
+            error = await self._write(result, receipt)
+            if error:
                 self._log.write("share", f"{self.files.result} cannot be written: {error.strerror}")
+            while error and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                await trio.sleep(FULL_DISK_PAUSE)
+                error = await self._write(result, receipt)
+
+    async def _write(self, result: Result, receipt: str | None) -> OSError | None:
+        try:
+            if len(result.text) <= SMALL_RESULT:
+                self.files.answer(result, receipt)
+            else:
+                await trio.to_thread.run_sync(self.files.answer, result, receipt)
+        except OSError as error:
+            return error
+        return None
 
     async def _saved_within(self, seconds: float) -> bool:
         with trio.move_on_after(seconds):

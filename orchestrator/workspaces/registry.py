@@ -23,6 +23,7 @@ from orchestrator.workspaces.workspace import Grounds, Workspace
 
 # How long a workspace without boxes keeps its bundle and its log in memory, at the most.
 LONGEST_REST_AFTER = 60.0
+ROUND_INTERVAL = 5.0
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Registry:
         self._workspaces: dict[str, Workspace] = {}
         self._ends: dict[str, tuple[trio.CancelScope, trio.Event]] = {}
         self._being_made_or_removed: dict[str, trio.Event] = {}
+        self._complained_of: set[str] = set()
         self._remains: dict[str, Record] = {}
         """Of workspaces whose removal failed, as on a full disk. It is tried again."""
 
@@ -63,16 +65,14 @@ class Registry:
         await self._erase_remains()
 
     async def look_after(self) -> NoReturn:
-        """The slow part of a start, and then the rounds."""
-        for workspace in self.all():
-            await workspace.share_again()
         rest_after = min(self._grounds.config.sleep_after, LONGEST_REST_AFTER)
         while True:
-            await trio.sleep(max(1.0, rest_after / 2))
-            await self._erase_remains()
             for workspace in self.all():
+                await workspace.share_again()  # here, so that a start need not wait for all
                 if not workspace.boxes.all() and workspace.preview.usage.idle_seconds > rest_after:
                     await workspace.rest()
+            await trio.sleep(ROUND_INTERVAL)
+            await self._erase_remains()
 
     async def drain(self) -> None:
         """Wait for the requests, builds and evals under way."""
@@ -180,7 +180,9 @@ class Registry:
             try:
                 await self.remove(record)
             except TentError as error:
-                logger.warning("What is left of %s stays for now: %s", record.id, error)
+                if record.id not in self._complained_of:
+                    logger.warning("What is left of %s stays for now: %s", record.id, error)
+                self._complained_of.add(record.id)
 
     async def _open(self, record: Record) -> Workspace:
         await self._nursery.start(self._keep, record)

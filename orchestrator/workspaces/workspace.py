@@ -65,6 +65,7 @@ class Workspace:
         self._background = background
         self._share: tuple[Share, Job[None]] | None = None
         self._sharing = trio.Lock()
+        self._share_trouble: str | None = None
 
         owner = record.owner
         tenant = Tenant(record.id, owner.id if owner else None, grounds.trusts(owner), self.log)
@@ -124,14 +125,17 @@ class Workspace:
                 return box
 
     async def share_again(self) -> None:
-        """Take up the share that an earlier orchestrator had."""
+        """Take up an earlier orchestrator's share. If that fails, it may be tried again."""
+        if not self.shared or self._share:
+            return
         async with self._sharing:
             try:
                 if self.shared and not self._share:
                     await self._begin_share()
             except TentError as error:
-                self.shared = False
-                self.log.write("share", f"{error.code}: {error.message} {error.fix}")
+                if error.message != self._share_trouble:
+                    self.log.write("share", f"{error.code}: {error.message} {error.fix}")
+                self._share_trouble = error.message
 
     async def up_to_date(self) -> tuple[Finding, ...]:
         if self._share:

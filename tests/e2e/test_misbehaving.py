@@ -312,12 +312,13 @@ def test_a_build_cannot_ask_for_an_eval(tentbox):
 
 def test_rm_takes_whatever_a_box_left(tentbox):
     app = tentbox.create({"index.html": "<h1>Hi</h1>"})
-    nest = "for (let n = 0; n < 1500; n++) { fs.mkdirSync('d'); process.chdir('d') }"
-    script = f'cd /box/work && node -e "{nest}" && mkfifo pipe && ln -s / top && chmod 0 d .'
-    assert app.exec("sh", "-c", script).exit == 0
     (box,) = app.boxes()
+    (label,) = (row["Labels"] for row in containers_of(tentbox.home) if row["Id"] == box["id"])
+    nest = "for (let n = 0; n < 1500; n++) { fs.mkdirSync('d'); process.chdir('d') }"
+    script = f'cd /box/work && mkfifo pipe && ln -s / top && node -e "{nest}" && chmod 0 d .'
+    tentbox.api("POST", f"/workspaces/{app.id}/exec", json={"command": ["sh", "-c", script]})
+    assert "folders deep" in app.log
     assert app.rm()["ok"]
-    left = {row["Id"]: row["Labels"]["tentbox.box"] for row in containers_of(tentbox.home)}
-    assert box["id"] not in left
-    assert {folder.name for folder in (tentbox.home / "_boxes").iterdir()} == set(left.values())
+    assert box["id"] not in {row["Id"] for row in containers_of(tentbox.home)}
+    assert not (tentbox.home / "_boxes" / label["tentbox.box"]).exists()
     assert not (tentbox.home / app.id).exists()

@@ -1,5 +1,7 @@
 """The schedule for a request that cannot be read: real files, on a virtual clock."""
 
+import errno
+
 import pytest
 import trio
 
@@ -127,3 +129,16 @@ async def test_a_request_that_replaces_one_being_taken_is_not_lost(
     inbox.notice(finished=True)
     await trio.sleep(1000)
     assert inbox.files.answers == [(1, "slept 1"), (2, "slept 2")]
+
+
+async def test_a_result_waits_until_the_disk_has_room(autojump_clock, inbox, request_file):
+    def no_room(result, receipt):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    inbox.files.answer = no_room
+    request_file.write_text("0")
+    inbox.notice(finished=True)
+    await trio.sleep(100.5)
+    del inbox.files.answer
+    await trio.sleep(100)
+    assert inbox.files.answers == [(101, "slept 0")]

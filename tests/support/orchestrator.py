@@ -1,6 +1,7 @@
 """A real `tentbox serve` or `tentbox dev`, used through its command, API, door and files."""
 
 import base64
+import contextlib
 import io
 import itertools
 import json
@@ -156,6 +157,21 @@ class Orchestrator:
             with httpx.Client(transport=transport, timeout=200, trust_env=False) as client:
                 return client.request(method, f"http://tentbox/v1{path}", **options)
 
+    @contextlib.contextmanager
+    def follow(self, path):
+        """The items of one of the API's streams, which is listening by the time of the block."""
+        with (
+            socket_address(self.home / "tentbox.sock") as address,
+            httpx.Client(transport=httpx.HTTPTransport(uds=address), timeout=PATIENCE) as client,
+            client.stream("GET", f"http://tentbox/v1{path}") as response,
+        ):
+            assert response.headers["content-type"] == "text/event-stream"
+            yield (json.loads(line[6:]) for line in response.iter_lines() if line[:6] == "data: ")
+
+    def metric(self, name):
+        text = self.api("GET", "/../metrics").text
+        return float(re.search(f"^{re.escape(name)} (.*)$", text, re.MULTILINE)[1])
+
     def create(self, files=None, *, template=None, id=None):
         """A new workspace, built. The `tentbox` fixture removes it after the test that made it."""
         id = id or f"w{next(self._numbers)}"
@@ -228,6 +244,15 @@ class Workspace:
     def unshare(self):
         return self.call("POST", "/unshare")
 
+    def sleep(self):
+        return self.call("POST", "/sleep")
+
+    def wake(self):
+        return self.call("POST", "/wake")
+
+    def states(self):
+        return {box["kind"]: box["state"] for box in self.boxes()}
+
     def rm(self):
         del self.orchestrator.workspaces[self.id]
         return self.call("DELETE")
@@ -248,6 +273,15 @@ class Workspace:
         accept = {"accept": "text/html"} if navigate else {}
         sent = {**accept, **dict(headers)}
         return self.orchestrator.visit(self.url + path, method, headers=sent, **options)
+
+    @contextlib.contextmanager
+    def stream(self, path):
+        """The lines of a response that is still coming."""
+        url = f"http://127.0.0.1:{self.orchestrator.port}{path}"
+        options = {"timeout": PATIENCE, "trust_env": False, "verify": False}
+        with httpx.stream("GET", url, headers={"host": f"{self.id}.localhost"}, **options) as got:
+            assert got.status_code == 200, got.read()
+            yield got.iter_lines()
 
     def eval(self, source, channel="o"):
         """The result's text, be it a value or an error. Needs no share."""
