@@ -17,8 +17,10 @@ if [ $$ = 1 ] || [ "$PPID" = 1 ]; then
   fi
   owner=$(stat -c %u:%g /app)
   if [ "$(id -u)" = 0 ] && [ "$(stat -c %u:%g "$TENTBOX_HOME")" != "$owner" ]; then
-    # This follows no link that a box left, and does the top last, so one cut short is done again.
-    chown -R -P --no-dereference "$owner" "$TENTBOX_HOME"
+    # Never under an orchestrator that runs in another container. chown follows no link that a box
+    # left, and does the top last, so one that was cut short is done again.
+    flock --nonblock --conflict-exit-code 0 "$TENTBOX_HOME/tentbox.lock" \
+      chown -R -P --no-dereference "$owner" "$TENTBOX_HOME"
   fi
 fi
 
