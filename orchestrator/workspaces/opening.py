@@ -12,6 +12,7 @@ from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.docker.runtime import open_docker
 from orchestrator.boxes.ledger import Ledger
+from orchestrator.boxes.local.runtime import open_local
 from orchestrator.boxes.pool import Runtimes, open_pool
 from orchestrator.boxes.refusing import RefusingRuntime
 from orchestrator.boxes.runtime import Runtime
@@ -53,7 +54,7 @@ async def run_workspaces(
         runtime: Runtime = RefusingRuntime()
         if config.boxes.runtime == "docker":
             runtime = await enter(open_docker(home.path, config.boxes.oci_runtime, on_progress))
-        runtimes = Runtimes(boxed=runtime, local=RefusingRuntime())
+        runtimes = Runtimes(boxed=runtime, local=await enter(open_local(home.path, on_progress)))
         database, events = await enter(open_database(home.database)), Events()
         grounds = Grounds(
             home=home,

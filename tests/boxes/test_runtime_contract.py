@@ -1,22 +1,31 @@
 """What every runtime must do."""
 
 import contextlib
+import re
 import secrets
 
+import psutil
 import pytest
 import trio
 
 from orchestrator import Code, TentError
 from orchestrator.base.config import BoxLimits
 from orchestrator.boxes.docker.runtime import open_docker
-from orchestrator.boxes.runtime import BoxSpec, Kind
-from tests.support.orchestrator import containers_of, remove_containers_of
+from orchestrator.boxes.local.runtime import open_local
+from orchestrator.boxes.runtime import BoxSpec, Kind, Stats
+from tests.support.host_node import host_path, processes_in  # noqa: F401
+from tests.support.orchestrator import containers_of, eventually, remove_containers_of
 
 
-@pytest.fixture(params=["docker"])
-def open_runtime(images, tmp_path):
-    yield lambda home="home": open_docker(tmp_path / home, None, print)
+@pytest.fixture(params=["docker", "local"])
+def open_runtime(request, images, tmp_path, monkeypatch):
+    if request.param == "docker":
+        yield lambda home="home": open_docker(tmp_path / home, None, print)
+    else:
+        monkeypatch.setenv("PATH", request.getfixturevalue("host_path"))
+        yield lambda home="home": open_local(tmp_path / home, print)
     assert not remove_containers_of(tmp_path / "home")
+    assert not processes_in(tmp_path)
 
 
 def spec_in(folder):
@@ -27,6 +36,7 @@ def spec_in(folder):
 
 @contextlib.asynccontextmanager
 async def started(runtime, folder):
+    await runtime.prepare(Kind.ROOM)
     container = await runtime.start(spec_in(folder))
     try:
         async with await container.accept() as control:
@@ -38,6 +48,26 @@ async def started(runtime, folder):
 
 async def ignore(stream, data):
     pass
+
+
+async def leave_a_daemon(box):
+    """One that shares nothing with the box: no parent, session or environment."""
+    seconds = f"600.{secrets.randbelow(10**9)}"
+    script = f"env -i setsid sleep {seconds} >/dev/null 2>&1 &"
+    assert await box.exec(["sh", "-c", script], ignore) == 0
+
+    def find():
+        everything = psutil.process_iter(["cmdline"])
+        return [one for one in everything if one.info["cmdline"] == ["sleep", seconds]]
+
+    return eventually(find)[0]
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 async def test_a_box_dials_its_link_and_ends_when_that_closes(open_runtime, tmp_path):
@@ -58,6 +88,23 @@ async def test_exec_gives_each_stream_and_the_exit_code(open_runtime, tmp_path):
         script = "head -c 300000 /dev/zero; echo oops >&2; exit 7"
         assert await box.exec(["sh", "-c", script], collect) == 7
     assert printed == {"stdout": bytes(300_000), "stderr": b"oops\n"}
+
+
+async def test_a_box_has_its_limits_and_none_of_our_environment(
+    open_runtime, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OUR_SECRET", "kept")
+    printed = bytearray()
+
+    async def collect(stream, data):
+        printed.extend(data)
+
+    async with open_runtime() as runtime, started(runtime, tmp_path) as (box, _):
+        script = 'echo "${OUR_SECRET-unset}" $(ulimit -n) $(ulimit -f); touch "$HOME/mine"'
+        assert await box.exec(["sh", "-c", script], collect) == 0
+        assert await box.exec(["no-such-program"], ignore) == 127
+    limits = BoxLimits()
+    assert printed.decode().split() == ["unset", str(limits.open_files), str(limits.disk // 512)]
 
 
 async def test_a_paused_box_answers_only_once_resumed(open_runtime, tmp_path):
@@ -88,16 +135,98 @@ async def test_a_runtime_lists_only_its_own_homes_boxes(open_runtime, tmp_path):
     ):
         assert [listed.id for listed in await runtime.list()] == [box.id]
         assert await other.list() == []
+        assert re.fullmatch("[0-9a-f]{64}", box.id)
+
+
+async def test_stats_count_all_that_runs_until_it_has_ended(open_runtime, tmp_path):
+    holding = trio.Event()
+
+    async def notice(stream, data):
+        holding.set()
+
+    hold = "held = Buffer.alloc(80e6, 1); console.log('held'); setInterval(() => {}, 1000)"
+    async with open_runtime() as runtime, started(runtime, tmp_path) as (box, _):
+        alone = await box.stats()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(box.exec, ["node", "--eval", hold], notice)
+            await holding.wait()
+            nursery.cancel_scope.cancel()  # which does not end the command
+        running = await box.stats()
+        await box.pause()
+        paused = await box.stats()
+        await box.kill()
+        await box.wait(ignore)
+        assert await box.stats() == Stats(0, 0, 0)
+    assert min(alone.memory, alone.cpu_seconds, alone.pids) > 0
+    for both in (running, paused):
+        assert 70e6 < both.memory - alone.memory < 160e6
+        assert both.cpu_seconds > alone.cpu_seconds
+        assert both.pids > alone.pids
+
+
+async def test_a_pause_holds_a_commands_detached_children_too(open_runtime, tmp_path):
+    async with open_runtime() as runtime, started(runtime, tmp_path) as (box, _):
+        daemon = await leave_a_daemon(box)
+        spin = "setsid sh -c 'while :; do :; done' >/dev/null 2>&1 &"
+        await box.exec(["sh", "-c", spin], ignore)
+        await box.pause()
+        await trio.sleep(0.05)  # a signal takes a moment to arrive
+        before = await box.stats()
+        await trio.sleep(0.2)
+        assert (await box.stats()).cpu_seconds == before.cpu_seconds
+        await box.resume()
+        while (await box.stats()).cpu_seconds == before.cpu_seconds:  # noqa: ASYNC110
+            await trio.sleep(0.01)
+        assert not has_ended(daemon)
+
+
+async def test_remove_ends_a_commands_children(open_runtime, tmp_path):
+    async with open_runtime() as runtime, started(runtime, tmp_path) as (box, _):
+        daemon = await leave_a_daemon(box)
+        await box.remove()
+        assert has_ended(daemon)
+
+
+async def test_the_end_of_a_boxs_program_ends_all_else_in_it(open_runtime, tmp_path):
+    async with open_runtime() as runtime, started(runtime, tmp_path) as (box, link):
+        daemon = await leave_a_daemon(box)
+        await link.aclose()
+        await box.wait(ignore)
+        assert has_ended(daemon)
+        with pytest.raises(TentError):
+            await box.exec(["true"], ignore)
+
+
+async def test_what_an_earlier_runtime_left_is_found_and_removed(open_runtime, tmp_path):
+    async with (
+        open_runtime() as earlier,
+        started(earlier, tmp_path / "left") as (left, _),
+        started(earlier, tmp_path / "kept") as (kept, link),
+        open_runtime() as later,
+    ):
+        daemon = await leave_a_daemon(left)
+        await left.pause()
+        listed = {one.id: one for one in await later.list()}
+        assert listed.keys() == {left.id, kept.id}
+        await later.remove(left.id)
+        await later.remove(left.id)
+        assert has_ended(daemon)
+        assert await later.list() == [listed[kept.id]]
+        await link.send_all(b'{"id": 1, "op": "ping"}\n')
+        assert b'"id":1' in await link.receive_some()
 
 
 @pytest.mark.parametrize("seconds", [0.002, 0.03, 0.1])
 async def test_a_start_that_is_cancelled_leaves_nothing(open_runtime, tmp_path, seconds):
     async with open_runtime() as runtime:
+        await runtime.prepare(Kind.ROOM)
         with trio.move_on_after(seconds):
             await (await runtime.start(spec_in(tmp_path))).remove()
+        assert await runtime.list() == []
     assert containers_of(tmp_path / "home") == []
 
 
+@pytest.mark.parametrize("open_runtime", ["docker"], indirect=True)
 async def test_no_answer_is_an_error_and_not_an_empty_list(open_runtime, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nobody.sock")

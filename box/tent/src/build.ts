@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { BundleWriter } from './bundle/writer.ts'
 import type { Mode, Task } from './command.ts'
+import { IMAGE_FOLDER } from './fence.ts'
 import { explainConfigurationError } from './findings/explain.ts'
 import { type Finding, hasError } from './findings/finding.ts'
 import { makeReport, type Report } from './findings/report.ts'
@@ -12,7 +13,7 @@ import type { Site } from './pages/site.ts'
 import { configurationFiles } from './project/configuration.ts'
 import { type Layout, readLayout, whatIsMissing } from './project/layout.ts'
 import { Mirror } from './project/mirror.ts'
-import { IMAGE_FOLDER, linkPackages } from './project/packages.ts'
+import { linkPackages } from './project/packages.ts'
 import { compileServer } from './server/compile.ts'
 import { checkTypes } from './typecheck.ts'
 
@@ -34,8 +35,10 @@ export class Build {
     this.#devPages = new DevPages(this.#mirror)
     linkPackages(this.#mirror.root)
     // Tools look upwards for these two, and must find nothing that is not the project's.
-    for (const name of ['package.json', 'tsconfig.json'])
-      fs.writeFileSync(path.join(folder, name), '{}')
+    // "workspaces" is where Vite's search for a PostCSS configuration ends.
+    fs.writeFileSync(path.join(folder, 'package.json'), '{"workspaces": []}')
+    fs.writeFileSync(path.join(folder, 'tsconfig.json'), '{}')
+    this.#mirror.fence.holdNode()
     process.chdir(this.#mirror.root)
   }
 

@@ -4,12 +4,15 @@ import { parseArgs } from 'node:util'
 import { codes } from './codes.ts'
 import { printReport } from './findings/report.ts'
 
+const PROJECT = process.env.TENT_PROJECT ?? '/box/project'
+const WORK = process.env.TENT_WORK ?? '/box/work'
+
 export const USAGE = `Usage:
   tent build [--dev] --out DIR [--json]   Write a bundle: a release, or with --dev a preview.
   tent check [--json]                     Report findings, type errors included.
 
-  --project DIR   The sources (default /box/project).
-  --work DIR      A writable folder (default /box/work).
+  --project DIR   The sources (default ${PROJECT}).
+  --work DIR      A writable folder (default ${WORK}).
 `
 
 export type Mode = 'dev' | 'release'
@@ -36,8 +39,8 @@ export function parseCommand(args: string[]): Command {
       dev: { type: 'boolean', default: false },
       json: { type: 'boolean', default: false },
       out: { type: 'string' },
-      project: { type: 'string', default: '/box/project' },
-      work: { type: 'string', default: '/box/work' },
+      project: { type: 'string', default: PROJECT },
+      work: { type: 'string', default: WORK },
     },
   })
   return {

@@ -3,25 +3,39 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
+import { Fence } from './fence.ts'
 import { answerControl, dial } from './link.ts'
+import { copyFiles } from './room/copy.ts'
 import { loadEnvironment } from './room/environment.ts'
 import { hookModules } from './room/modules.ts'
+import { makePortsPrivate } from './room/private-ports.ts'
 import { Servers } from './room/servers.ts'
 import { type Manifest, MANIFEST_FILE } from './server/manifest.ts'
 
 type Request = { op: 'start'; entry: string } | { op: 'ping' } | { op: 'dial' }
 
-const { link, project } = parseArgs({
-  options: { link: { type: 'string' }, project: { type: 'string' } },
-}).values
+const { values } = parseArgs({
+  options: { link: { type: 'string' }, project: { type: 'string' }, 'on-host': { type: 'string' } },
+})
+const { link, project, 'on-host': onHost } = values
 if (!link || !project) throw new Error('Pass --link SOCKET --project DIR.')
 
 const servers = new Servers()
 const control = answerControl<Request>(link, (request) => {
-  if (request.op === 'start') return start(fs.realpathSync(project), request.entry)
+  if (request.op === 'start') {
+    return start(fs.realpathSync(onHost ? keepApart(project, onHost) : project), request.entry)
+  }
   if (request.op === 'dial') servers.accept(dial(link, 'serve'))
   return null
 })
+
+/** Does in `folder` what a container would do for us, and returns where the server's files are. */
+function keepApart(files: string, folder: string): string {
+  const copy = path.join(folder, 'project')
+  copyFiles(files, copy)
+  makePortsPrivate(folder)
+  return copy
+}
 
 async function start(root: string, entry: string): Promise<'listening' | 'idle'> {
   process.chdir(root)
@@ -30,6 +44,7 @@ async function start(root: string, entry: string): Promise<'listening' | 'idle'>
   process.argv.splice(1, Infinity, entryPath)
   process.setSourceMapsEnabled(true)
   loadEnvironment(manifest.mode)
+  new Fence(root).holdNode()
   hookModules(root, manifest)
 
   import(pathToFileURL(entryPath).href)

@@ -1,6 +1,7 @@
 /** The process in which a project's configuration and plugins run. It takes tasks on a pipe. */
 import net from 'node:net'
 import { createInterface } from 'node:readline'
+import { getHeapStatistics } from 'node:v8'
 import { Build } from './build.ts'
 import { codes } from './codes.ts'
 import type { Task } from './command.ts'
@@ -8,6 +9,8 @@ import type { Answer } from './supervision/worker-process.ts'
 
 /** A warm worker grows with each build, so it makes way well before its box is full. */
 const MEMORY_MARK = Math.min(0.6 * (process.constrainedMemory() || Infinity), 1024 ** 3)
+/** On the host, the heap is all that is limited. */
+const HEAP_MARK = 0.6 * getHeapStatistics().heap_size_limit
 
 const [project, folder] = process.argv.splice(2)
 if (!project || !folder) throw new Error('Pass the project and a folder to work in.')
@@ -20,11 +23,9 @@ async function answer(task: Task): Promise<Answer> {
   try {
     const report = await build.run(task)
     if (report === 'stale') return { kind: 'stale' }
-    return {
-      kind: 'done',
-      report,
-      reusable: build.reusable && process.memoryUsage.rss() < MEMORY_MARK,
-    }
+    const hasRoom =
+      process.memoryUsage.rss() < MEMORY_MARK && getHeapStatistics().used_heap_size < HEAP_MARK
+    return { kind: 'done', report, reusable: build.reusable && hasRoom }
   } catch (error) {
     console.error(`${codes.commandFailed}: ${error instanceof Error ? error.message : error}`)
     return { kind: 'failed' }

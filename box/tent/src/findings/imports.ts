@@ -1,8 +1,9 @@
 /** Says why an import leads nowhere. */
 import path from 'node:path'
 import { codes } from '../codes.ts'
+import { packageNamedBy } from '../fence.ts'
 import type { Mirror } from '../project/mirror.ts'
-import { missingPackage, packageNamedBy } from '../project/packages.ts'
+import { missingPackage } from '../project/packages.ts'
 import { type Finding, type Place, placeAt } from './finding.ts'
 
 export function unresolvedImport(mirror: Mirror, specifier: string, importer?: string): Finding {

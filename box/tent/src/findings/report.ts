@@ -1,4 +1,5 @@
 /** What a command prints: one object for programs, or lines for people. */
+import { pathToFileURL } from 'node:url'
 import { stripVTControlCharacters } from 'node:util'
 import { codes } from '../codes.ts'
 import { type Finding, hasError } from './finding.ts'
@@ -17,6 +18,7 @@ export interface Report {
 export function makeReport(version: string | null, findings: Finding[], folders: string[]): Report {
   const clean = (text: string) =>
     folders
+      .flatMap((folder) => [folder, pathToFileURL(folder).pathname])
       .reduce((rest, folder) => rest.replaceAll(`${folder}/`, '').replaceAll(folder, '.'), text)
       .trim()
       .slice(0, MAX_TEXT_LENGTH)

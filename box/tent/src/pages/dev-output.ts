@@ -3,6 +3,7 @@ import path from 'node:path'
 import { init, parse } from 'es-module-lexer'
 import { isCSSRequest, type TransformResult } from 'vite'
 import { type Content, contentOf } from '../bundle/content.ts'
+import { IMAGE_FOLDER } from '../fence.ts'
 import { CLIENT_URL, VITE_CLIENT_URL } from './dev-client.ts'
 import { LEFT_TO_BROWSER } from './import-maps.ts'
 import { cssReferences, type Reference } from './references.ts'
@@ -57,6 +58,7 @@ export function servedUrl(url: string, root: string): string {
   if (!/^\/(?!\/)/.test(url)) return url
   return url
     .replace(`${root}/`, '/')
+    .replace(`/@fs${IMAGE_FOLDER}/`, '/@fs/opt/tent/') // On the host it is anywhere.
     .replace(/\?v=[0-9a-f]{8}$/, '') // A hash of the packages and of the mirror's path.
     .replace(/^[^?]*/, (urlPath) => urlPath.replaceAll('/.', '/@.')) // No dot-folder is served.
 }

@@ -85,7 +85,15 @@ export class DevPages {
             preTransformRequests: false,
             fs: { strict: false },
           },
-          optimizeDeps: { noDiscovery: true, include: entries },
+          optimizeDeps: {
+            noDiscovery: true,
+            include: entries,
+            // Neither its comments nor its names are to depend on where the packages are.
+            rolldownOptions: {
+              experimental: { attachDebugInfo: 'none' },
+              output: { chunkFileNames: 'shared-[name].js' },
+            },
+          },
           // Merging would drop a null.
           plugins: [
             {

@@ -5,6 +5,7 @@ import { codes } from '../codes.ts'
 import { type Finding, FindingError, startOf } from '../findings/finding.ts'
 import { holdsJsx, jsonSyntax, SCRIPT_FILE, scriptSyntax, styleSyntax } from '../findings/syntax.ts'
 import type { Mirror } from '../project/mirror.ts'
+import { fenced } from './fenced.ts'
 import { importMaps } from './import-maps.ts'
 import { isPrivate, type Site } from './site.ts'
 
@@ -16,7 +17,7 @@ export function sharedConfig(mirror: Mirror, site: () => Site | undefined): Inli
     logLevel: 'warn',
     clearScreen: false,
     css: { preprocessorMaxWorkers: 2 },
-    plugins: [privateFiles(mirror, site), syntaxCheck(mirror), importMaps(site)],
+    plugins: [privateFiles(mirror, site), syntaxCheck(mirror), importMaps(site), fenced(mirror)],
   }
 }
 

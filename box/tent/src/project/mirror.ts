@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Content, contentOfFile } from '../bundle/content.ts'
+import { Fence } from '../fence.ts'
 import type { Finding } from '../findings/finding.ts'
 import { asUtf8 } from './encoding.ts'
 
@@ -16,6 +17,7 @@ export interface Changes {
 /** Files are named by their paths within the project. */
 export class Mirror {
   readonly root: string
+  readonly fence: Fence
   /** The project's own files, sorted. What tools have written beside them is not listed. */
   files: string[] = []
   readonly #copied = new Map<string, { stamp: string; finding?: Finding }>()
@@ -27,6 +29,7 @@ export class Mirror {
   ) {
     fs.mkdirSync(root, { recursive: true })
     this.root = fs.realpathSync(root)
+    this.fence = new Fence(this.root)
   }
 
   get findings(): Finding[] {

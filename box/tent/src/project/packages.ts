@@ -3,10 +3,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { PerContent } from '../bundle/content.ts'
 import { codes } from '../codes.ts'
+import { IMAGE_FOLDER } from '../fence.ts'
 import type { Finding } from '../findings/finding.ts'
 import type { Mirror } from './mirror.ts'
-
-export const IMAGE_FOLDER = path.resolve(import.meta.dirname, '../..')
 
 const PACKAGES = ['react', 'react-dom', 'vite', '@vitejs/plugin-react', 'typescript']
 const TYPE_PACKAGES = ['@types/node', '@types/react', '@types/react-dom']
@@ -20,10 +19,6 @@ export function linkPackages(root: string): void {
     fs.mkdirSync(path.dirname(link), { recursive: true })
     fs.symlinkSync(path.join(IMAGE_FOLDER, 'node_modules', name), link)
   }
-}
-
-export function packageNamedBy(specifier: string): string | undefined {
-  return /^(?:@[\w.-]+\/)?\w[\w.-]*(?=\/|$)/.exec(specifier)?.[0]
 }
 
 export function missingPackage(name: string): Finding | undefined {

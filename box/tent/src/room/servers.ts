@@ -1,8 +1,8 @@
 /** Finds the project's HTTP server, in either of its forms, and hands it connections. */
 import http from 'node:http'
 import net from 'node:net'
+import { comeFromLoopback, LOOPBACK } from './private-ports.ts'
 
-const LOOPBACK = '127.0.0.1'
 const FIRST_UNPRIVILEGED_PORT = 1024
 
 interface FetchHandler {
@@ -54,8 +54,7 @@ export class Servers {
     if (!chosen) return void socket.destroy()
     // Only the orchestrator closes an idle connection. If both could, a request might be lost.
     Object.assign(chosen.server, { keepAliveTimeout: 0, headersTimeout: 0, requestTimeout: 0 })
-    // Loggers and rate limiters expect a peer's address, which a Unix socket lacks.
-    Object.defineProperty(socket, 'remoteAddress', { value: LOOPBACK })
+    comeFromLoopback(socket)
     chosen.server.emit('connection', socket)
   }
 

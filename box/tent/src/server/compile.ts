@@ -50,8 +50,9 @@ export function compileServer(
       if (isBuiltin(specifier) || specifier.startsWith('data:')) continue
       const resolved = resolver.resolveFileSync(mirror.pathOf(file), specifier).path
       const target = mirror.fileOf(resolved)
+      const missing = !resolved || mirror.fence.isOutside(resolved)
       if (target) reached.add((imports[specifier] = target))
-      else if (!resolved && !optional) findings.push(unresolvedImport(mirror, specifier, file))
+      else if (missing && !optional) findings.push(unresolvedImport(mirror, specifier, file))
     }
     manifest.modules[file] = { format: compiled.format, code: compiled.code, imports }
   }

@@ -1,7 +1,8 @@
 /** The processes that a project may have started in this box. */
 import fs from 'node:fs'
 
-const INIT = 1
+/** On the host, the box's init is not process 1, and gives its pid. */
+const INIT = Number(process.env.TENT_INIT ?? 1)
 
 export interface BoxProcess {
   pid: number

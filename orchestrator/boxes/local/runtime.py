@@ -1,0 +1,159 @@
+"""The Runtime interface, on plain child processes."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+import psutil
+import trio
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import disk_errors
+from orchestrator.base.sockets import listen_unix
+from orchestrator.boxes.local import layout, processes
+from orchestrator.boxes.local.command import Command
+from orchestrator.boxes.local.install import OnProgress, install_tent
+from orchestrator.boxes.local.node import find_node
+from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats
+
+
+class LocalContainer:
+    def __init__(
+        self,
+        id: str,
+        home: Path,
+        spec: BoxSpec,
+        environment: dict[str, str],
+        listener: trio.SocketListener,
+        program: Command,
+    ) -> None:
+        self.id = id
+        self.work_path = str(spec.work)
+        self._home = home
+        self._spec = spec
+        self._environment = environment
+        self._listener = listener
+        self._program = program
+        self._commands = [program]
+        self._stopped: set[psutil.Process] = set()
+        self._ended = False
+        # So that no command starts behind the back of a pause or a kill.
+        self._changing = trio.Lock()
+
+    async def accept(self) -> trio.SocketStream:
+        while True:
+            try:
+                return await self._listener.accept()
+            except OSError:  # out of descriptors, which passes; the box's connection waits
+                await trio.sleep(0.1)
+
+    async def wait(self, on_output: OnOutput) -> Exit:
+        code = await self._program.follow(on_output)
+        await self.kill()  # a box ends with its program
+        return Exit(code, out_of_memory=False)
+
+    async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
+        async with self._changing:
+            if self._ended or self._stopped:
+                state = "has ended" if self._ended else "is paused"
+                raise TentError(Code.BOX_STOPPED, f"The box {state}.", "Try again.")
+            started = await Command.start(command, self._spec, self._environment)
+            self._commands.append(started)
+        code = await started.follow(on_output)
+        started.close()
+        self._commands = [one for one in self._commands if not one.is_over]
+        return code
+
+    async def stats(self) -> Stats:
+        return await trio.to_thread.run_sync(processes.measure, self._inits())
+
+    async def pause(self) -> None:
+        async with self._changing:
+            self._stopped = await trio.to_thread.run_sync(processes.pause, self._inits())
+
+    async def resume(self) -> None:
+        async with self._changing:
+            await trio.to_thread.run_sync(processes.resume, self._stopped)
+            self._stopped = set()
+
+    async def kill(self) -> None:
+        async with self._changing:
+            self._ended = True
+            await trio.to_thread.run_sync(processes.kill, self._home, self.id)
+            for command in self._commands:
+                await command.reap()
+
+    async def remove(self) -> None:
+        try:
+            with trio.CancelScope(shield=True):
+                await self.kill()
+        finally:
+            self._listener.socket.close()
+            for command in self._commands:
+                command.close()
+
+    def _inits(self) -> list[psutil.Process]:
+        return [command.init for command in self._commands]
+
+
+class LocalRuntime:
+    def __init__(self, home: Path, on_progress: OnProgress) -> None:
+        self._home = home
+        self._on_progress = on_progress
+        self._tools: layout.Tools | None = None
+        self._preparing = trio.Lock()
+
+    async def prepare(self, kind: Kind) -> None:
+        await self._tools_for(kind)
+
+    async def start(self, spec: BoxSpec) -> LocalContainer:
+        tools = await self._tools_for(spec.kind)
+        listed = Listed(secrets.token_hex(32), spec.id)
+        environment = layout.environment(spec, tools) | processes.mark(self._home, listed)
+        with contextlib.ExitStack() as always, contextlib.ExitStack() as on_failure:
+            with disk_errors("make a box's folders"):
+                layout.make_folders(spec)
+                listener = listen_unix(layout.link_folder(spec) / layout.SOCKET, 0o600)
+                on_failure.callback(listener.socket.close)
+                # The box inherits this, for an address that is short however deep the home is.
+                folder = os.open(layout.link_folder(spec), os.O_PATH | os.O_DIRECTORY)
+                always.callback(os.close, folder)
+            command = layout.program(spec, tools, f"/proc/self/fd/{folder}/{layout.SOCKET}")
+            program = await Command.start(command, spec, environment, [folder])
+            on_failure.pop_all()
+        return LocalContainer(listed.id, self._home, spec, environment, listener, program)
+
+    async def list(self) -> Sequence[Listed]:
+        return await trio.to_thread.run_sync(processes.containers_of, self._home)
+
+    async def remove(self, container_id: str) -> None:
+        await trio.to_thread.run_sync(processes.kill, self._home, container_id)
+
+    async def _tools_for(self, kind: Kind) -> layout.Tools:
+        if kind not in (Kind.BUILD, Kind.ROOM):
+            raise TentError(
+                Code.REFUSED_BY_POLICY,
+                f"A {kind} box is never run as a plain process.",
+                'Set boxes.runtime = "docker".',
+            )
+        if kind is Kind.BUILD and {"#", "?"} & set(str(self._home)):
+            raise TentError(
+                Code.BAD_INPUT,
+                f"A trusted workspace cannot be built in {self._home}: Vite takes a # or a ? for"
+                " the end of a path.",
+                "Use a home whose path has neither.",
+            )
+        async with self._preparing:
+            # A cache may be emptied, and a Node upgraded, at any time.
+            if not (self._tools and self._tools.node.exists() and self._tools.tent.exists()):
+                node = await find_node()
+                self._tools = layout.Tools(node, await install_tent(node, self._on_progress))
+            return self._tools
+
+
+@contextlib.asynccontextmanager
+async def open_local(home: Path, on_progress: OnProgress) -> AsyncIterator[LocalRuntime]:
+    """Looks for no Node yet: a host with no trusted workspace needs none."""
+    yield LocalRuntime(home, on_progress)
