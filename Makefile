@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Asked once for each recipe that needs Docker, and a failure stops the recipe.
 WITH_DOCKER := DOCKER_HOST=$$(images/docker-host.sh) && export DOCKER_HOST &&
 
-.PHONY: help demo test lint setup docker-host bench lock
+.PHONY: help demo test lint setup docker-host bench faults lock
 
 help: ## Say what each target does
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,9 @@ docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HO
 
 bench: setup ## Run the benchmarks, each beside its peer
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.main_job
+
+faults: setup ## Run the long fault campaign, as root (ARGS="--faults 200 --seed 1")
+	$(WITH_DOCKER) exec $(BIN)/python -m tests.faults.campaign $(ARGS)
 
 lock: ## Write the lock files anew (needs uv)
 	uv pip compile -q --no-annotate --no-header --universal --python-version 3.11 --extra dev \
