@@ -25,6 +25,14 @@ def listen_unix(path: Path, mode: int) -> trio.SocketListener:
     return trio.SocketListener(trio.socket.from_stdlib_socket(listener))
 
 
+async def accept(listener: trio.SocketListener) -> trio.SocketStream:
+    while True:
+        try:
+            return await listener.accept()
+        except OSError:  # out of descriptors, which passes; the connection waits
+            await trio.sleep(0.1)
+
+
 async def listen_tcp(listen: Listen) -> trio.SocketListener:
     try:
         (listener,) = await trio.open_tcp_listeners(listen.port, host=listen.host)

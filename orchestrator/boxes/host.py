@@ -9,16 +9,24 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.quantities import GB, KB, format_size
 
+MOST_FILES_KEPT_FREE = 10_000
+
 
 @dataclass(frozen=True, slots=True)
 class Space:
     free: int
-    free_files: int
     floor: int
+    free_files: int
+    files_floor: int
 
     @property
-    def is_low(self) -> bool:
-        return self.free < self.floor
+    def shortage(self) -> str | None:
+        """What is wrong, if anything is."""
+        if self.free < self.floor:
+            return f"{format_size(self.free)} is free, and {format_size(self.floor)} must stay so"
+        if self.free_files < self.files_floor:
+            return f"it has inodes for only {self.free_files:,} more files"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +44,14 @@ class Host:
         with disk_errors("read the disk's free space"):
             disk = os.statvfs(self.home)
         floor = self.config.min_free_disk or min(GB, disk.f_blocks * disk.f_frsize // 20)
-        return Space(disk.f_bavail * disk.f_frsize, disk.f_favail, floor)
+        # A file system that makes inodes as it needs them reports none at all.
+        files_floor = min(MOST_FILES_KEPT_FREE, disk.f_files // 20)
+        return Space(disk.f_bavail * disk.f_frsize, floor, disk.f_favail, files_floor)
 
     def check_space(self) -> None:
-        if (space := self.space()).is_low:
+        if shortage := self.space().shortage:
             raise TentError(
                 Code.DISK,
-                f"The disk is nearly full: {format_size(space.free)} is free, and"
-                f" {format_size(space.floor)} must stay so.",
+                f"The disk is nearly full: {shortage}.",
                 "Free some space, as with `tentbox rm`, or lower boxes.min_free_disk.",
             )

@@ -104,7 +104,7 @@ class Pool:
             await trio.sleep(ROUND_INTERVAL)
             with contextlib.suppress(TentError):  # from a disk that may do better next time
                 self.admission.relieve_the_host()
-                if self.host.space().is_low:
+                if self.host.space().shortage:
                     self._free_the_disk()
                 elif not any(box.state is State.STARTING for box in self._boxes.values()):
                     self._warm.refill(self._start_warm)

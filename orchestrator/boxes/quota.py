@@ -43,11 +43,10 @@ class Quota:
             raise self._over(f"wrote more than its {format_size(limits.disk)}", "disk")
         if self.measured.files > limits.files:
             raise self._over(f"made more than {limits.files:,} files and folders", "files")
-        if space.is_low:
+        if space.shortage:
             raise HostFullError(
                 Code.OVER_LIMIT,
-                f"The build box was stopped, as less than {format_size(space.floor)} of the"
-                " host's disk is free.",
+                f"The build box was stopped, as the host's disk is nearly full: {space.shortage}.",
                 "Have the build write less, free some space, or lower boxes.min_free_disk.",
             )
 

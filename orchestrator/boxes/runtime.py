@@ -62,6 +62,8 @@ class Listed:
 Stream = Literal["stdout", "stderr"]
 # Output is read no faster than this returns, so a slow reader holds the writer back.
 OnOutput = Callable[[Stream, bytes], Awaitable[None]]
+# Is told each step of `prepare`, and None once there is no work.
+OnProgress = Callable[[str | None], None]
 
 
 class Container(Protocol):

@@ -12,9 +12,10 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
 from orchestrator.boxes.docker.daemon import ASK_DOCTOR
 from orchestrator.boxes.docker.diagnoses import other_user_ids
-from orchestrator.boxes.docker.recipes import RECIPES
 from orchestrator.boxes.docker.runtime import DaemonFacts, DockerRuntime, open_docker
 from orchestrator.boxes.host import Host
+from orchestrator.boxes.local.node import find_node
+from orchestrator.boxes.recipes import RECIPES
 from orchestrator.boxes.runtime import Kind
 from orchestrator.cli.checks.limits import check_limits
 from orchestrator.cli.checks.machine import check_dockers_data, check_home, low_inotify_limits
@@ -43,6 +44,8 @@ def run_doctor(invocation: Invocation, file: Path | None) -> None:
     report("orchestrator", _find_orchestrator(home))
     for note in low_inotify_limits():
         report("note", note)
+    if config.trusted:
+        report("node", f"{trio.run(find_node)}, for trusted workspaces")
     if config.boxes.runtime == "docker":
         with trial_home(home) as trial:
             trio.run(_check_docker, home, trial, config.boxes, report)

@@ -4,8 +4,8 @@ import sys
 
 import trio
 
-from orchestrator.boxes.docker.recipes import RECIPES
 from orchestrator.boxes.docker.runtime import open_docker
+from orchestrator.boxes.recipes import RECIPES
 from orchestrator.cli.terminal import DIM, Invocation, say
 
 

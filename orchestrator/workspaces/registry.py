@@ -106,8 +106,8 @@ class Registry:
 
     async def record_to_remove(self, workspace_id: str) -> Record:
         """Unlike `get`, this waits for one that is being made, and finds one half removed."""
-        while reserved := self._being_made_or_removed.get(workspace_id):
-            await reserved.wait()
+        while workspace_id in self._being_made_or_removed:
+            await self._being_made_or_removed[workspace_id].wait()
         return self._remains.get(workspace_id) or self.get(workspace_id).record
 
     async def remove(self, record: Record) -> None:

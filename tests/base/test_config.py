@@ -84,6 +84,8 @@ def test_a_file_named_in_another_case_is_found(load):
         ("[boxes]\nmemory = 512", "boxes.memory should be at least"),
         ('[boxes]\nmemory = "1,5GB"', "boxes.memory should be a size"),
         ("[boxes]\nmemory = 1GB", "line 2"),
+        ('[boxes]\ntotal_memory = "500MB"', "total_memory of at least one box's 1 GB"),
+        ('sleep_after = "600"', "sleep_after should be a duration with its unit"),
         ('[door]\nproduct_cookies = "sid"', "door.product_cookies should be a list"),
         ('[door]\nlisten = "8400"', "door.listen should be an IP address and a port"),
         ('[door]\naddress = "http://example.com"', "should hold {id} once"),

@@ -50,8 +50,28 @@ def quietly(*command):
     return subprocess.run(command, check=True, capture_output=True).stdout
 
 
+def until_warm(tentbox):
+    """Wait until the warm boxes are up and have settled, so that neither side shares the CPU."""
+
+    def states():
+        boxes = tentbox.api("GET", "/boxes?all=true").json()["value"]
+        return [box["state"] for box in boxes if not box["workspace"]]
+
+    eventually(lambda: states() == ["running"] * 2)
+    time.sleep(1.5)
+
+
+def docker_run(tentbox, images):
+    def measure():
+        until_warm(tentbox)
+        return timed(lambda: quietly("docker", "run", *LOCKED_DOWN, images["tent"], "true"))()
+
+    return "`docker run` of `true`", measure
+
+
 def bench_create(tentbox, images):
     def create():
+        until_warm(tentbox)
         began = time.perf_counter()
         app = tentbox.create(template="react")
         app.get().raise_for_status()
@@ -59,8 +79,26 @@ def bench_create(tentbox, images):
         app.rm()
         return took
 
-    run = timed(lambda: quietly("docker", "run", *LOCKED_DOWN, images["tent"], "true"))
-    compare("Create from `react`, to its first page", create, "`docker run` of `true`", run, 10)
+    compare("Create from `react`, to its first page", create, *docker_run(tentbox, images), 10)
+
+
+def bench_waking(top, images):
+    with Orchestrator(top / "drowsy", config='pause_after = "500ms"') as tentbox:
+        app = tentbox.create(template="server")
+        ask = timed(lambda: app.get("/api/count").raise_for_status())
+
+        def after_a_sleep():
+            app.sleep()
+            until_warm(tentbox)
+            return ask()
+
+        def after_a_pause():
+            eventually(lambda: app.states() == {"room": "paused"})
+            return ask()
+
+        peer = docker_run(tentbox, images)
+        compare("The first answer of a removed room", after_a_sleep, *peer, 10)
+        compare("The first answer of a paused room", after_a_pause, *peer, 10)
 
 
 def bench_saves(app, images, door):
@@ -109,6 +147,7 @@ def main():
     print("| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as top, Orchestrator(Path(top, "home")) as tentbox:
         bench_create(tentbox, images)
+        bench_waking(Path(top), images)
         app = tentbox.create(template="react")
         app.share()
         app.eval_file("'The browser box is up.'")

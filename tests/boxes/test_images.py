@@ -4,9 +4,9 @@ import socket
 import pytest
 
 from orchestrator import TentError
-from orchestrator.boxes.docker import recipes
+from orchestrator.boxes import recipes
 from orchestrator.boxes.docker.isolation import check_nothing_was_dropped
-from orchestrator.boxes.docker.recipes import BROWSER, Recipe
+from orchestrator.boxes.recipes import BROWSER, Recipe
 from tests.support.orchestrator import run_tentbox, write_files
 
 

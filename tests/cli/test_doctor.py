@@ -106,6 +106,12 @@ def test_with_no_docker_it_says_to_install_it(home):
     assert_diagnosis(ran, "T0014", "does not answer", "Install and start")
 
 
+def test_with_a_trusted_role_it_looks_for_node(home):
+    write_files(home, {"tentbox.toml": 'trusted = ["staff"]'})
+    said = run_tentbox("doctor", "--json", "--home", home, env={**os.environ, "PATH": ""})
+    assert "needs Node 24" in said.json["error"]["message"]
+
+
 def test_an_unknown_oci_runtime_is_traced_to_its_setting(doctor, home):
     write_files(home, {"tentbox.toml": 'boxes.oci_runtime = "no-such"'})
     assert_diagnosis(doctor(), "T0014", "no-such", "boxes.oci_runtime")

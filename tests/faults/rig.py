@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.boxes.docker.recipes import BROWSER, TENT
+from orchestrator.boxes.recipes import BROWSER, TENT
 from tests.faults.daemon import Daemon, own_daemon
 from tests.faults.disk import Disk, small_disk
 from tests.faults.strangers import Strangers

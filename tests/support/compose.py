@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import trio
 
-from orchestrator.boxes.docker.recipes import BROWSER, Recipe
 from orchestrator.boxes.docker.runtime import open_docker
+from orchestrator.boxes.recipes import BROWSER, Recipe
 from tests.support.orchestrator import PATIENCE, Ran, eventually, remove_containers_of
 from tests.support.outside import LABEL
 

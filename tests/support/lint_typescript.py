@@ -6,8 +6,8 @@ from pathlib import Path
 import trio
 
 from orchestrator import TentError
-from orchestrator.boxes.docker.recipes import TENT, Recipe
 from orchestrator.boxes.docker.runtime import open_docker
+from orchestrator.boxes.recipes import TENT, Recipe
 
 
 async def lint():

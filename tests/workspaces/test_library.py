@@ -1,12 +1,16 @@
+import contextlib
+import io
 import os
+import threading
 
 import httpx
 import pytest
 import trio
+import trio.testing
 
 import orchestrator
 from orchestrator import Caller, Code, TentError
-from tests.support.orchestrator import containers_of, write_files
+from tests.support.orchestrator import containers_of, tar_of, write_files
 
 WHO = "export default { fetch: (request) => Response.json(request.headers.get('tent-caller')) }"
 
@@ -56,10 +60,23 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
     async with orchestrator.open_workspaces(tmp_path, port=0, may=may) as workspaces:
         await workspaces.create("shop", owner=Caller("u1"))
         stranger = Caller("u2")
-        for name in ("info", "url", "rm", "build", "check", "logs", "share", "unshare", "box_ls"):
+        names = "info url rm build check logs share unshare sleep wake box_ls box_stats"
+        for name in names.split():
             operation = getattr(workspaces, name)("shop", caller=stranger)
             assert await refusal(operation) is Code.FORBIDDEN
         assert await refusal(workspaces.eval("shop", "1", caller=stranger)) is Code.FORBIDDEN
+        (box,) = await workspaces.box_ls("shop")
+        for operation in (workspaces.box_stop, workspaces.box_restart):
+            assert await refusal(operation(box.id, caller=stranger)) is Code.NOT_FOUND
+        for operation in (
+            workspaces.export("shop", io.BytesIO(), caller=stranger),
+            workspaces.box_prune(caller=stranger),
+            workspaces.follow_logs("shop", caller=stranger).__aenter__(),
+            workspaces.events("shop", caller=stranger).__aenter__(),
+            workspaces.events(caller=stranger).__aenter__(),
+        ):
+            assert await refusal(operation) is Code.FORBIDDEN
+        assert await workspaces.box_ls(all=True, caller=stranger) == []
         running = workspaces.box_exec("shop", ["true"], None, caller=stranger)
         assert await refusal(running) is Code.FORBIDDEN
         assert (
@@ -95,7 +112,8 @@ async def test_rm_ends_a_build_that_is_stuck_and_tells_whoever_waits(images, tmp
     async def create():
         assert await refusal(workspaces.create("stuck", from_dir=stuck)) is Code.NOT_FOUND
 
-    async with orchestrator.open_workspaces(tmp_path / "home", port=0) as workspaces:
+    options = {"port": 0, "boxes": {"warm": 0}}
+    async with orchestrator.open_workspaces(tmp_path / "home", **options) as workspaces:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(create)
             while not await workspaces.box_ls():  # noqa: ASYNC110
@@ -103,3 +121,29 @@ async def test_rm_ends_a_build_that_is_stuck_and_tells_whoever_waits(images, tmp
             await workspaces.rm("stuck")
         assert containers_of(tmp_path / "home") == []
         assert (await workspaces.create("stuck", template="static")).version
+
+
+async def test_rm_waits_for_a_workspace_that_is_being_made(images, tmp_path):
+    begun, go_on = threading.Event(), threading.Event()
+
+    class SlowArchive(io.BytesIO):
+        def read(self, size=-1):
+            begun.set()
+            go_on.wait()
+            return super().read(size)
+
+    async def create():
+        with contextlib.suppress(TentError):
+            await workspaces.create("half", archive=SlowArchive(tar_of({"index.html": ""})))
+
+    async with orchestrator.open_workspaces(tmp_path, port=0) as workspaces:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(create)
+            await trio.to_thread.run_sync(begun.wait)
+            nursery.start_soon(workspaces.rm, "half")
+            try:
+                await trio.testing.wait_all_tasks_blocked()
+            finally:
+                go_on.set()
+        assert await workspaces.ls() == []
+    assert not (tmp_path / "half").exists()

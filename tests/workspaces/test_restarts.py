@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.orchestrator import containers_of, eventually, write_files
 
@@ -61,3 +63,44 @@ def test_a_second_orchestrator_on_one_home_is_refused(tentbox):
     second = tentbox.run("serve", "--port", "0", "--json")
     assert (second.exit, second.json["error"]["code"]) == (1, "T0007")
     assert tentbox.run("ls").exit == 0
+
+
+def test_a_stray_that_appears_later_is_removed_too(start_tentbox, images):
+    tentbox = start_tentbox(config="boxes.warm = 0")
+    label = f"tentbox.home={tentbox.home}"
+    create = ["docker", "create", "--network", "none", "--label", label, images["tent"], "true"]
+    subprocess.run(create, check=True, capture_output=True)
+    eventually(lambda: not containers_of(tentbox.home), pause=0.1)
+
+
+def test_a_paused_box_and_a_first_build_are_seen_to_after_kill_9(start_tentbox):
+    tentbox = start_tentbox(config='pause_after = "200ms"\nboxes.warm = 0')
+    idle = tentbox.create({"index.html": ""})
+    eventually(lambda: idle.states() == {"build": "paused"})
+    (paused,) = idle.boxes()
+    with ThreadPoolExecutor() as threads, tentbox.follow("/events") as events:
+        threads.submit(tentbox.create, {"index.html": "<h1>Late</h1>"}, id="late")
+        next(event for event in events if event["type"] == "build")
+        tentbox.kill()
+    tentbox.start()
+    eventually(lambda: tentbox.workspace("late").version)
+    eventually(lambda: f"Removed the stray box {paused['id'][:12]}, of {idle.id}" in tentbox.output)
+    assert paused["id"] not in {row["Id"] for row in containers_of(tentbox.home)}
+
+
+def test_a_build_that_docker_missed_is_done_once_it_is_back(start_tentbox, tmp_path):
+    socket = tmp_path / "docker.sock"
+    tentbox = start_tentbox(env={"DOCKER_HOST": f"unix://{socket}"})
+    app = tentbox.create({"index.html": "<h1>Back</h1>"})
+    assert app.findings[0]["code"] == "T0014"
+    socket.symlink_to(os.environ["DOCKER_HOST"].removeprefix("unix://"))
+    eventually(lambda: app.version)
+
+
+def test_a_lost_file_of_a_sleeping_workspace_is_built_again(start_tentbox):
+    tentbox = start_tentbox()
+    app = tentbox.create({"index.html": "<h1>Whole</h1>"})
+    app.sleep()
+    shutil.rmtree(tentbox.home / app.id / "bundles/files")
+    assert app.get().status_code == 507
+    eventually(lambda: "Whole" in app.get().text, pause=0.1)

@@ -72,6 +72,14 @@ class Daemon:
                 raise self._refused((await response.aread()).decode(errors="replace").strip())
         return response
 
+    async def get(self, path: str) -> Any:
+        """For a slow answer that is asked of all boxes at once, and would take every thread."""
+        with self._translated(), trio.fail_after(CALL_TIMEOUT):
+            response = await self._http.get(f"http://docker/v{self._version}{path}")
+        if response.is_error:
+            raise self._refused(response.text.strip())
+        return response.json() if response.content else {}
+
     async def pump(self, response: httpx.Response, on_output: OnOutput) -> None:
         """Split a stream of Docker's frames into stdout and stderr, until it ends."""
         pending = bytearray()

@@ -5,7 +5,6 @@ import os
 import subprocess
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Callable
 from pathlib import Path
 
 import docker
@@ -16,7 +15,8 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import shipped
 from orchestrator.base.text import clipped, printable
 from orchestrator.boxes.docker.daemon import Daemon
-from orchestrator.boxes.docker.recipes import Recipe
+from orchestrator.boxes.recipes import Recipe
+from orchestrator.boxes.runtime import OnProgress
 
 # A mirror to pull the base images from, or "none" to go straight to making one.
 REGISTRY_VARIABLE = "TENTBOX_IMAGE_REGISTRY"
@@ -26,9 +26,6 @@ _BOOTSTRAP_ENVIRONMENT = (
     "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     " NODE_EXTRA_CA_CERTS=/etc/host-ca.crt PIP_CERT=/etc/host-ca.crt"
 )
-
-# Is told each step of the work, and None once there is no work.
-OnProgress = Callable[[str | None], None]
 
 
 class Images:

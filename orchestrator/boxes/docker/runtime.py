@@ -14,13 +14,22 @@ import trio
 
 from orchestrator.base.errors import TentError
 from orchestrator.base.folders import disk_errors
-from orchestrator.base.sockets import listen_unix
+from orchestrator.base.sockets import accept, listen_unix
 from orchestrator.boxes.docker import diagnoses, isolation
 from orchestrator.boxes.docker.daemon import Daemon, find_address
-from orchestrator.boxes.docker.images import Images, OnProgress
+from orchestrator.boxes.docker.images import Images
 from orchestrator.boxes.docker.placement import Placement, find_placement
-from orchestrator.boxes.docker.recipes import RECIPES
-from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats, Stream
+from orchestrator.boxes.recipes import RECIPES
+from orchestrator.boxes.runtime import (
+    BoxSpec,
+    Exit,
+    Kind,
+    Listed,
+    OnOutput,
+    OnProgress,
+    Stats,
+    Stream,
+)
 
 _LAST_WORDS = 4096
 
@@ -46,14 +55,9 @@ class DockerContainer:
         self._has_dialled = False
 
     async def accept(self) -> trio.SocketStream:
-        while True:
-            try:
-                stream = await self._listener.accept()
-            except OSError:  # out of descriptors, which passes; the box's connection waits
-                await trio.sleep(0.1)
-            else:
-                self._has_dialled = True
-                return stream
+        stream = await accept(self._listener)
+        self._has_dialled = True
+        return stream
 
     async def wait(self, on_output: OnOutput) -> Exit:
         stderr = b""
@@ -88,16 +92,14 @@ class DockerContainer:
             await trio.sleep(0.05)
 
     async def stats(self) -> Stats:
-        said = await self._daemon.call(
-            lambda client: client.stats(self.id, stream=False, one_shot=True), abandon=True
-        )
-        memory = said["memory_stats"]
+        said = await self._daemon.get(f"/containers/{self.id}/stats?stream=false&one-shot=true")
+        memory = said.get("memory_stats", {})
         parts = memory.get("stats", {})
         cache = parts.get("total_inactive_file", parts.get("inactive_file", 0))  # cgroup v1, v2
         return Stats(
             memory=max(0, memory.get("usage", 0) - cache),
-            cpu_seconds=said["cpu_stats"]["cpu_usage"]["total_usage"] / 1e9,
-            pids=said["pids_stats"].get("current", 0),
+            cpu_seconds=said.get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage", 0) / 1e9,
+            pids=said.get("pids_stats", {}).get("current", 0),
         )
 
     async def pause(self) -> None:

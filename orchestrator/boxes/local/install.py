@@ -7,17 +7,15 @@ import platform
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.text import printable
-from orchestrator.boxes.docker.recipes import TENT
-
-# Is told each step of the work, and None once there is no work.
-OnProgress = Callable[[str | None], None]
+from orchestrator.boxes.recipes import TENT
+from orchestrator.boxes.runtime import OnProgress
 
 _STEPS = (
     ("ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"),

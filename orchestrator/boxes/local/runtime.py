@@ -11,12 +11,12 @@ import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
-from orchestrator.base.sockets import listen_unix
+from orchestrator.base.sockets import accept, listen_unix
 from orchestrator.boxes.local import layout, processes
 from orchestrator.boxes.local.command import Command
-from orchestrator.boxes.local.install import OnProgress, install_tent
+from orchestrator.boxes.local.install import install_tent
 from orchestrator.boxes.local.node import find_node
-from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, Stats
+from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, OnProgress, Stats
 
 
 class LocalContainer:
@@ -43,11 +43,7 @@ class LocalContainer:
         self._changing = trio.Lock()
 
     async def accept(self) -> trio.SocketStream:
-        while True:
-            try:
-                return await self._listener.accept()
-            except OSError:  # out of descriptors, which passes; the box's connection waits
-                await trio.sleep(0.1)
+        return await accept(self._listener)
 
     async def wait(self, on_output: OnOutput) -> Exit:
         code = await self._program.follow(on_output)

@@ -1,0 +1,62 @@
+"""A host that is full."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.crowd import multiply
+from tests.support.orchestrator import containers_of, eventually, tar_of
+from tests.support.projects import JSON, SERVER, building_with
+
+
+def four_sleepers(start_tentbox, config):
+    tentbox = start_tentbox(config=f"[boxes]\n{config}")
+    tentbox.create(SERVER, id="app")
+    tentbox.stop()
+    ids = multiply(tentbox.home, "app", 4)
+    tentbox.start()
+    return tentbox, [tentbox.workspace(id) for id in ids]
+
+
+@pytest.mark.parametrize(
+    "limit",
+    ['total_memory = "3.5GB"', 'min_free_memory = "1000TB"'],
+    ids=["total memory", "the host's memory"],
+)
+def test_warm_boxes_give_way_first_and_then_the_longest_idle(start_tentbox, limit):
+    tentbox, apps = four_sleepers(start_tentbox, limit)
+    for n in (0, 1, 2, 0, 3):
+        assert apps[n].get().status_code == 200
+    assert [app.info["state"] for app in apps] == ["awake", "asleep", "awake", "awake"]
+    assert len(containers_of(tentbox.home)) == 3
+
+
+def test_no_stream_is_cut_for_a_newcomer_who_waits_and_is_refused_in_the_end(start_tentbox):
+    tentbox, (*busy, late) = four_sleepers(start_tentbox, 'max_boxes = 3\nqueue_timeout = "5s"')
+    with contextlib.ExitStack() as streams, ThreadPoolExecutor() as visitors:
+        ticks = [streams.enter_context(app.stream("/ticks")) for app in busy]
+        refused = late.get(headers=JSON)
+        assert (refused.status_code, refused.json()["error"]["code"]) == (429, "T7102")
+        assert "boxes.max_boxes" in refused.json()["error"]["fix"]
+        assert [next(lines) for lines in ticks] == ["0"] * 3
+        assert {app.info["state"] for app in busy} == {"awake"}
+
+        held = visitors.submit(late.get)
+        eventually(lambda: tentbox.metric('tentbox_waiting{queue="admission"}') == 1)
+        streams.close()
+        assert held.result().status_code == 200
+
+
+def test_one_owners_endless_builds_leave_a_slot_for_another(start_tentbox):
+    tentbox = start_tentbox(config="boxes.parallel_builds = 2")
+    endless = tar_of(building_with("await new Promise(() => setInterval(() => {}, 1000))"))
+    with ThreadPoolExecutor() as threads:
+        for n in range(3):
+            threads.submit(tentbox.api, "PUT", f"/workspaces/g{n}?owner=greedy", content=endless)
+        try:
+            eventually(lambda: tentbox.metric('tentbox_waiting{queue="builds"}') == 2)
+            assert tentbox.create({"index.html": ""}).version
+            assert tentbox.metric('tentbox_waiting{queue="builds"}') == 2
+        finally:
+            tentbox.stop()
