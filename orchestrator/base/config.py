@@ -91,6 +91,7 @@ Origin = Annotated[str, AfterValidator(_origin)]
 OriginWithId = Annotated[str, AfterValidator(_origin_with_id)]
 Count = Annotated[StrictInt, Field(ge=0)]
 Slots = Annotated[StrictInt, Field(ge=1)]
+_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 # Past this, a daemon starts each container more slowly than it would have by turns.
 _DEFAULT_SLOTS = max(4, os.cpu_count() or 1)
 
@@ -141,7 +142,7 @@ class BoxLimits(Table):
 
 
 class BoxesConfig(BoxLimits):
-    runtime: Literal["docker", "none"] = "docker"
+    runtime: Annotated[Literal["docker", "none"], _ANY_CASE] = "docker"
     oci_runtime: str | None = None
     build_timeout: Duration = 120.0
     call_timeout: Duration = 30.0
@@ -178,7 +179,7 @@ class Config(Table):
     pause_after: Duration = 30.0
     sleep_after: Duration = 600.0
     drain_timeout: Duration = 20.0
-    log_format: Literal["text", "json"] = "text"
+    log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
     turns_kept: Count = 20
     trusted: tuple[str, ...] = ()
     mail: StrictBool = False

@@ -1,6 +1,8 @@
 """Reads `tentbox.toml` and the library's options into a `Config`, or says what is wrong."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -46,18 +48,27 @@ def _read(file: Path) -> dict[str, Any]:
         with file.open("rb") as stream:
             data = stream.read(MAX_SIZE + 1)
         if len(data) <= MAX_SIZE:
-            return tomli.loads(decode(data))
+            return tomli.loads(re.sub(r"\r\n?", "\n", decode(data)))
         cause, fix = f"it is over {format_size(MAX_SIZE)}", "Check that this is the right file."
     except OSError as error:
         cause, fix = str(error.strerror), "Check the path and its permissions."
     except tomli.TOMLDecodeError as error:
-        cause = f"it is not TOML: {error}"
-        fix = 'Mend that line. Text, sizes and durations need straight quotes: memory = "1GB"'
+        cause, fix = f"it is not TOML: {error}", _mend_syntax(error)
     except RecursionError:
         cause, fix = "it is nested too deeply", "No setting is more than two tables deep."
     except ValueError as error:
         cause, fix = str(error), "Save it as UTF-8."
     raise TentError(Code.BAD_INPUT, f"{file} cannot be read: {cause}.", fix)
+
+
+def _mend_syntax(error: tomli.TOMLDecodeError) -> str:
+    rest = error.doc[error.pos : error.pos + 5]
+    if not rest[:1].isascii():  # such as a curly quote, or a space that only looks like one
+        name = unicodedata.name(rest[0], f"character {rest[0]!a}").lower()
+        return f"Type the {name} there again as plain ASCII."
+    if rest.lower().startswith(("true", "false")):
+        return "Write true and false in lower case."
+    return 'Mend that line. Text, sizes and durations need straight quotes: memory = "1GB"'
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,6 +94,8 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
         return f"{clipped(key, 80)} is not a setting", f"Did you mean {_nearest(key)}?"
     rule = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     rule = _EXPECTED.get(error["type"], rule)
+    if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
+        rule += ", without quotes"
     value = "" if isinstance(error["input"], dict) else f" (it is {error['input']!r:.80})"
     return f"{key} {rule}{value}", f"Correct {key}."
 

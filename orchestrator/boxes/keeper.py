@@ -22,6 +22,8 @@ START_TIMEOUT = 60.0
 # How long the runtime may take to report an end, and a program to exit once its link has closed.
 EXIT_TIMEOUT = 10.0
 QUOTA_INTERVAL = 0.2
+# So that a tiny `pause_after` does not spin while its box is in use.
+SHORTEST_SLEEP = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -137,7 +139,7 @@ class Keeper:
 
     async def _until_idle_for(self, seconds: float) -> None:
         while (left := seconds - self.box.idle_seconds) > 0:  # noqa: ASYNC110 (to a deadline)
-            await trio.sleep(left)
+            await trio.sleep(max(left, SHORTEST_SLEEP))
 
     async def _remove_container(self) -> bool:
         with trio.CancelScope(shield=True), self._or_left_to_the_reaper():

@@ -61,8 +61,10 @@ def test_a_kind_of_box_takes_from_boxes_what_it_does_not_state(load):
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
         CLEAN.replace("10m", "10 Minutes").replace("512MB", "0.5 gb").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace("cpus", 'runtime = "Docker"\ncpus').encode(),
     ],
-    ids=["bom", "crlf", "utf-16", "utf-16-be", "spellings"],
+    ids=["bom", "crlf", "utf-16", "utf-16-be", "spellings", "cr", "case"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
     assert load(saved) == load(CLEAN)
@@ -79,11 +81,17 @@ def test_a_file_named_in_another_case_is_found(load):
         ('memory = "1GB"', "Did you mean boxes.memory?"),
         ('[boxes.room]\nMemory = "1GB"', "Did you mean boxes.room.memory?"),
         ("[boxes]\nprivileged = true", "boxes.privileged is not a setting"),
-        ('[boxes]\npids = "many"', "boxes.pids should be a valid integer (it is 'many')"),
+        (
+            '[boxes]\npids = "many"',
+            "boxes.pids should be a valid integer, without quotes (it is 'many')",
+        ),
         ("[boxes]\npids = -1", "boxes.pids should be greater than"),
         ("[boxes]\nmemory = 512", "boxes.memory should be at least"),
         ('[boxes]\nmemory = "1,5GB"', "boxes.memory should be a size"),
         ("[boxes]\nmemory = 1GB", "line 2"),
+        ('sleep_after =\N{NO-BREAK SPACE}"1m"', "Type the no-break space there again"),
+        ("sleep_after = “1m”", "left double quotation mark"),
+        ("mail = True", "true and false in lower case"),
         ('[boxes]\ntotal_memory = "500MB"', "total_memory of at least one box's 1 GB"),
         ('sleep_after = "600"', "sleep_after should be a duration with its unit"),
         ('[door]\nproduct_cookies = "sid"', "door.product_cookies should be a list"),
