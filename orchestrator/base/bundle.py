@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -39,6 +40,10 @@ class Server(_Part):
     def _has_its_entry(self) -> Self:
         if self.entry not in self.files:
             raise ValueError("should hold its entry among its files")
+        # Sorted by parts, a file comes right before whatever lies under it.
+        paths = sorted(self.files, key=lambda path: path.split("/"))
+        if any(later.startswith(f"{path}/") for path, later in pairwise(paths)):
+            raise ValueError("should have no path that is both a file and a folder")
         return self
 
 

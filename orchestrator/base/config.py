@@ -160,11 +160,12 @@ class BoxesConfig(BoxLimits):
     package: BoxLimits = BoxLimits()
 
     @model_validator(mode="after")
-    def _every_kind_fits(self) -> Self:
-        largest = max(self.limits(kind).memory for kind in ("build", "room", "browser"))
-        if self.total_memory and self.total_memory < largest:
+    def _an_eval_fits(self) -> Self:
+        build, room, browser = (self.limits(kind).memory for kind in ("build", "room", "browser"))
+        if self.total_memory and self.total_memory < (least := browser + max(build, room)):
             raise ValueError(
-                f"should have a total_memory of at least one box's {format_size(largest)}"
+                f"should have a total_memory of at least {format_size(least)}, for a browser box"
+                " and one other"
             )
         return self
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Generic, TypeVar
 
 import trio
@@ -27,6 +27,15 @@ async def open_nursery() -> AsyncIterator[trio.Nursery]:
     else:
         return
     raise lone
+
+
+@contextlib.contextmanager
+def one_round(of_what: str) -> Iterator[None]:
+    """For the body of a loop that must outlive any failure, or the orchestrator would end."""
+    try:
+        yield
+    except Exception:
+        logger.exception("A round of %s failed", of_what)
 
 
 def _closed() -> TentError:

@@ -1,5 +1,6 @@
 """How many boxes the host takes, and which one gives way when it is full."""
 
+from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 
 from orchestrator.base.quantities import MB
@@ -20,41 +21,72 @@ class Admission:
         self._host = host
         self._config = host.config
         setting = "boxes.max_boxes or boxes.total_memory, or add memory"
-        self.queue = FairQueue[Box](self._make_room, self._config.queue_timeout, "box", setting)
+        self.queue = FairQueue[Box](
+            self._make_room, self._config.queue_timeout, "box", setting, self._is_a_browser_too_many
+        )
 
     def admitted(self, owner: str, box: Box) -> AbstractAsyncContextManager[None]:
         return self.queue.entered(owner, box)
 
     def has_room_to_spare(self, kind: Kind) -> bool:
-        return not self.queue.waiting and self._fits(kind)
+        crowded = kind is Kind.BROWSER and not self._takes_another_browser()
+        return not self.queue.waiting and not crowded and self._fits(kind)
 
     def relieve_the_host(self) -> None:
         """Boxes grow after they were admitted, and other programs do too."""
         if len(self.queue.inside) > ALWAYS_ADMITTED and self._host.spare_memory() < 0:
-            self._put_one_to_sleep()
+            _put_one_to_sleep(self.queue.inside)
         self.queue.look_again()
 
     def _make_room(self, owner: str, box: Box) -> bool:
         if self._fits(box.spec.kind):
             return True
         if box.tenant:
-            self._put_one_to_sleep()
+            _put_one_to_sleep(self.queue.inside)
         else:
             box.stop()  # a warm box is not worth another's sleep
         return False
 
-    def _fits(self, kind: Kind) -> bool:
-        boxes, config = self.queue.inside, self._config
-        limits = sum(box.spec.limits.memory for box in boxes) + config.limits(kind).memory
-        if len(boxes) >= config.max_boxes or limits > (config.total_memory or limits):
+    def _is_a_browser_too_many(self, box: Box) -> bool:
+        if box.spec.kind is not Kind.BROWSER or self._takes_another_browser():
             return False
+        _put_one_to_sleep(self._browsers())
+        return True
+
+    def _takes_another_browser(self) -> bool:
+        """An eval holds its browser box while it waits for a build or a room.
+
+        So browser boxes alone must never fill the host, or all would wait for each other.
+        """
+        config, browsers = self._config, self._browsers()
+        largest = max(Kind.BUILD, Kind.ROOM, key=lambda kind: config.limits(kind).memory)
+        if not self._within_the_caps(browsers, Kind.BROWSER, largest):
+            return False
+        return len(browsers) < len(self.queue.inside) or self._has_memory_for(Kind.BROWSER)
+
+    def _fits(self, kind: Kind) -> bool:
+        boxes = self.queue.inside
+        is_awaited = kind is not Kind.BROWSER and len(self._browsers()) == len(boxes)
+        return self._within_the_caps(boxes, kind) and (is_awaited or self._has_memory_for(kind))
+
+    def _within_the_caps(self, boxes: Collection[Box], *more: Kind) -> bool:
+        config = self._config
+        limits = [*(box.spec.limits for box in boxes), *map(config.limits, more)]
+        memory = sum(one.memory for one in limits)
+        return len(limits) <= config.max_boxes and memory <= (config.total_memory or memory)
+
+    def _has_memory_for(self, kind: Kind) -> bool:
+        boxes = self.queue.inside
         young = [box.spec.kind for box in boxes if box.age < YOUNG_SECONDS]
         coming = sum(USUAL_MEMORY[one] for one in (*young, kind))
         return len(boxes) < ALWAYS_ADMITTED or coming <= self._host.spare_memory()
 
-    def _put_one_to_sleep(self) -> None:
-        boxes = self.queue.inside
-        if not all(box.alive for box in boxes):
-            return  # one is on its way out, which may be enough
-        if idle := [box for box in boxes if box.can_give_way]:
-            max(idle, key=lambda box: (not box.tenant, box.idle_seconds)).stop()
+    def _browsers(self) -> list[Box]:
+        return [box for box in self.queue.inside if box.spec.kind is Kind.BROWSER]
+
+
+def _put_one_to_sleep(boxes: Collection[Box]) -> None:
+    if any(box.failure for box in boxes):
+        return  # one is on its way out, which may be enough
+    if idle := [box for box in boxes if box.can_give_way]:
+        max(idle, key=lambda box: (not box.tenant, box.idle_seconds)).stop()

@@ -64,6 +64,10 @@ class Box:
         return self.state in (State.STARTING, State.RUNNING, State.PAUSED)
 
     @property
+    def is_ready(self) -> bool:
+        return self._running.is_set() and not self.failure
+
+    @property
     def age(self) -> float:
         """Seconds for which it has been up."""
         return 0.0 if self._since is None else trio.current_time() - self._since

@@ -1,4 +1,4 @@
-"""Failures that are no fault of a project's, so that the same work may succeed later."""
+"""Failures that may be no fault of a project's, so that the same work can succeed later."""
 
 from orchestrator.base.errors import Code, TentError
 
@@ -7,6 +7,10 @@ OF_THE_MACHINE = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK)
 
 class StoppedError(TentError):
     """We ended the box on purpose: it slept, gave way, or an operator stopped it."""
+
+
+class KilledError(TentError):
+    """A signal ended the box. It may have been the project's own, or anybody's."""
 
 
 class HostFullError(TentError):

@@ -36,7 +36,11 @@ class Host:
 
     def spare_memory(self) -> int:
         """What is available above `min_free_memory`. It is negative when the host is short."""
-        fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+        try:
+            lines = Path("/proc/meminfo").read_text().splitlines()
+        except OSError:  # out of descriptors, which is no time for another box
+            return 0
+        fields = dict(line.split()[:2] for line in lines)
         floor = self.config.min_free_memory or min(GB, int(fields["MemTotal:"]) * KB // 10)
         return int(fields["MemAvailable:"]) * KB - floor
 

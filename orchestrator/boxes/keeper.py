@@ -13,6 +13,7 @@ from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.admission import Admission
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.failures import KilledError
 from orchestrator.boxes.lifecycle import Happened
 from orchestrator.boxes.link import BrokenLinkError
 from orchestrator.boxes.queue import FairQueue
@@ -98,7 +99,8 @@ class Keeper:
             said = box.output.last_words
             message = f"The {box.name} ended with exit code {box.exit.code}.\n{said}".rstrip()
             fix = f"`tentbox logs {box.workspace}` has what it printed."
-            box.stop(box.out_of_memory(said) or TentError(Code.BOX_STOPPED, message, fix))
+            error_type = KilledError if box.exit.code > 128 else TentError
+            box.stop(box.out_of_memory(said) or error_type(Code.BOX_STOPPED, message, fix))
         except TentError as error:
             box.stop(error)
         exited.set()

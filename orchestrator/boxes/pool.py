@@ -14,7 +14,7 @@ from orchestrator.base.errors import TentError
 from orchestrator.base.events import Events
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
-from orchestrator.base.tasks import open_nursery
+from orchestrator.base.tasks import one_round, open_nursery
 from orchestrator.boxes.admission import Admission
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.failures import StoppedError
@@ -71,6 +71,7 @@ class Pool:
         self._warm = WarmBoxes(0 if boxes.runtime == "none" else boxes.warm)
         self._measuring = trio.CapacityLimiter(MEASURING_THREADS)
         self._mending: defaultdict[Runtime, trio.Lock] = defaultdict(trio.Lock)
+        self._failed_looks = 0
         self.reaper = Reaper(home.boxes, (runtimes.boxed, runtimes.local), ledger, self._boxes)
 
     def start(self, kind: Kind, tenant: Tenant, on_visit: OnVisit | None = None) -> Box:
@@ -89,20 +90,23 @@ class Pool:
     def boxes(self, workspace: str) -> list[Box]:
         return list(self._by_workspace.get(workspace, ()))
 
-    async def until_mended(self, runtime: Runtime) -> None:
-        """Wait until the runtime answers and the disk has room."""
+    async def until_mended(self, runtime: Runtime) -> bool:
+        """Wait until the runtime answers and the disk has room. False if they did at once."""
+        before = self._failed_looks
         async with self._mending[runtime]:  # so that one asks for all
             while True:
                 with contextlib.suppress(TentError):
                     self.host.check_space()
                     await runtime.list()
-                    return
+                    return self._failed_looks != before
+                self._failed_looks += 1
                 await trio.sleep(1)
 
     async def do_the_rounds(self) -> NoReturn:
         while True:
             await trio.sleep(ROUND_INTERVAL)
-            with contextlib.suppress(TentError):  # from a disk that may do better next time
+            # A disk that refuses may do better next time.
+            with one_round("the pool"), contextlib.suppress(TentError):
                 self.admission.relieve_the_host()
                 if self.host.space().shortage:
                     self._free_the_disk()

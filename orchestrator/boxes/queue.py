@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Generic, TypeVar
 
 import trio
@@ -18,15 +18,22 @@ T = TypeVar("T")
 class FairQueue(Generic[T]):
     """The next to enter is of the owner who has the fewest inside; equals take turns.
 
-    Nothing overtakes the one whose turn it is, so small things cannot starve a large one.
+    Nothing overtakes the one whose turn it is, so small things cannot starve a large one. But one
+    that `must_stand_aside` has no turn meanwhile.
     """
 
     def __init__(
-        self, has_room: Callable[[str, T], bool], timeout: float, what: str, setting: str
+        self,
+        has_room: Callable[[str, T], bool],
+        timeout: float,
+        what: str,
+        setting: str,
+        must_stand_aside: Callable[[T], bool] = lambda item: False,
     ) -> None:
         self.inside: dict[T, str] = {}
         self.held = Counter[str]()
         self._has_room = has_room
+        self._must_stand_aside = must_stand_aside
         self._timeout = timeout
         self._what = what
         self._setting = setting
@@ -59,14 +66,16 @@ class FairQueue(Generic[T]):
             return
         self._deciding = True
         try:
-            while self._lines:
-                owner = min(self._lines, key=self.held.__getitem__)
-                item = next(iter(self._lines[owner]))
-                if not self._has_room(owner, item):
-                    return
-                self._let_in(owner, item)
+            while (turn := next(self._turns(), None)) and self._has_room(*turn):
+                self._let_in(*turn)
         finally:
             self._deciding = False
+
+    def _turns(self) -> Iterator[tuple[str, T]]:
+        for owner in sorted(self._lines, key=self.held.__getitem__):
+            for item in self._lines[owner]:
+                if not self._must_stand_aside(item):
+                    yield owner, item
 
     def _let_in(self, owner: str, item: T) -> None:
         line = self._lines.pop(owner)

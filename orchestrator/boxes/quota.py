@@ -63,7 +63,10 @@ class Quota:
             began = trio.current_time()
             try:
                 self.measured = await trio.to_thread.run_sync(self._walk)
-            except OSError as error:  # what cannot be measured could hide any amount
+            except OSError as error:
+                if error.errno in (errno.EMFILE, errno.ENFILE):
+                    return  # our own want of descriptors; the floor holds meanwhile
+                # What cannot be measured could hide any amount.
                 raise TentError(
                     Code.OVER_LIMIT,
                     f"The build box was stopped. Its folder cannot be measured: {error.strerror}.",
@@ -80,7 +83,8 @@ class Quota:
                     status = entry.status
                     files += 1
                     if status.st_ino not in linked:
-                        size += status.st_blocks * 512
+                        # A sparse file takes its whole length once it is sealed.
+                        size += max(status.st_blocks * 512, status.st_size)
                     if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
                         linked.add(status.st_ino)
                     if files > self._spec.limits.files:

@@ -9,6 +9,7 @@ import trio
 
 from orchestrator.base.errors import TentError
 from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.base.tasks import one_round
 from orchestrator.boxes.ledger import Ledger
 from orchestrator.boxes.runtime import Runtime
 
@@ -40,14 +41,15 @@ class Reaper:
     async def run(self) -> NoReturn:
         complaint = None
         while True:
-            try:
-                await self.sweep()
-                complaint = None
-            except TentError as error:
-                if error.message != complaint:
-                    logger.warning("%s %s", error.message, error.fix)
-                complaint = error.message
-                self._interval = min(self._interval, LONGEST_WHILE_FAILING)
+            with one_round("the reaper"):
+                try:
+                    await self.sweep()
+                    complaint = None
+                except TentError as error:
+                    if error.message != complaint:
+                        logger.warning("%s %s", error.message, error.fix)
+                    complaint = error.message
+                    self._interval = min(self._interval, LONGEST_WHILE_FAILING)
             with trio.move_on_after(self._interval) as self._resting:
                 self._interval = min(2 * self._interval, LONGEST_INTERVAL)
                 await trio.sleep_forever()

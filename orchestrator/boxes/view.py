@@ -39,5 +39,5 @@ class Boxes:
         async with self._pool.builds.entered(self.tenant.queues_as, self):
             yield
 
-    async def until_mended(self) -> None:
-        await self._pool.until_mended(self._builds_on)
+    async def until_mended(self) -> bool:
+        return await self._pool.until_mended(self._builds_on)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -22,7 +22,8 @@ MAX_TOTAL = GB
 class Bundles:
     """Its methods block. Only one at a time may seal or prune."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, check_space: Callable[[], None] = lambda: None) -> None:
+        self._check_space = check_space
         self._folder = folder
         self._files = folder / "files"
 
@@ -68,6 +69,7 @@ class Bundles:
         held, sizes, total = set(os.listdir(self._files)), {}, 0
         for name in hashes:
             if name not in held:
+                self._check_space()
                 self._take_file(built, name)
             sizes[name] = os.stat(f"{self._files}/{name}").st_size
             total += sizes[name]

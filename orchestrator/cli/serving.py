@@ -95,7 +95,7 @@ def _run(
     printer = LogPrinter(as_json=load_config(home, config).log_format == "json")
     logger = logging.getLogger("orchestrator")
     logger.setLevel(logging.INFO)
-    logger.addHandler(printer)
+    logging.getLogger().addHandler(printer)  # for trio's complaints too
     # trio sends a signal again that nobody has read, once it gives the handler back.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)

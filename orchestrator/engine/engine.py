@@ -24,7 +24,7 @@ class Engine:
         self,
         boxes: Boxes,
         load: Callable[[str], Awaitable[Bundle]],
-        on_request: Callable[[], None],
+        on_request: Callable[[], Awaitable[None]],
     ) -> None:
         self.version: str | None = None
         """A stored version may be set here. Its bundle is loaded when it is first needed."""
@@ -60,7 +60,6 @@ class Engine:
         self._rooms.forgive()
         room = self._rooms.current(bundle)
         await room.ready()
-        await room.box.ready()  # which resumes it
         return room.box
 
     def rest(self) -> None:
@@ -93,7 +92,7 @@ class Engine:
             await exchange.respond(refusal(request, error, tail=tail))
 
     async def _answer_the_projects(self, exchange: Exchange, reloading: bool) -> None:
-        self._on_request()
+        await self._on_request()
         self._rooms.touch()
         request, bundle = exchange.request, await self.bundle()
         if not bundle:

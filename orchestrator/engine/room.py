@@ -32,14 +32,13 @@ class Room:
         boxes.background.start(self._close_connections_at_the_end)
 
     async def ready(self) -> None:
-        if not self._starting.done.is_set() or self.box.failure:
+        """Wait until it has started or, if it is paused, resumed."""
+        if not self._starting.done.is_set() or not self.box.is_ready:
             with self.box.usage:
                 await self._starting.result()
-            if self.box.failure:
-                raise self.box.failure.copy()
+                await self.box.ready()
 
     async def answer(self, exchange: Exchange, if_not_found: Response | None) -> None:
-        """A paused room finds the request on its connection when it resumes."""
         try:
             await exchange.forward(
                 self._connections, head_timeout=self._timeout, if_not_found=if_not_found

@@ -44,6 +44,9 @@ class Rooms:
 
     async def sit_out_a_pause(self) -> None:
         """Wait until a room may start, or raise why the last one died."""
+        if self._room and not self._is_up and not self._room.box.failure:
+            with self._room.box.until_stopped():  # its link has closed, and the cause is to come
+                await trio.sleep_forever()
         while self._cause and not self._is_up and (left := self._backoff.seconds_left):
             if left > LONGEST_HELD:
                 again = f"It keeps failing, so the next start is in {math.ceil(left)} s."

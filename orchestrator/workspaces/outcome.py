@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Self
 
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
-from orchestrator.boxes.failures import OF_THE_MACHINE, is_no_fault_of_the_project
+from orchestrator.boxes.failures import OF_THE_MACHINE, KilledError, is_no_fault_of_the_project
 from orchestrator.workspaces.records import LastBuild
 
 
@@ -30,7 +30,7 @@ class Outcome:
         retry = Retry.AFTER_AN_EDIT
         if error.code in OF_THE_MACHINE:
             retry = Retry.ONCE_MENDED
-        elif error.code is Code.BOX_STOPPED or is_no_fault_of_the_project(error):
+        elif isinstance(error, KilledError) or is_no_fault_of_the_project(error):
             retry = Retry.WHEN_VISITED
         return cls((error.to_finding(),), error.copy(), retry)
 

@@ -22,6 +22,8 @@ from orchestrator.workspaces.records import LastBuild, Records
 # A response that was chosen from one bundle may be sent after the next has taken over.
 BUNDLES_KEPT = 3
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
+# With Docker and the disk in order, the cause lies elsewhere, and may be the project.
+MOST_UNASKED_RETRIES = 4
 
 
 class Preview:
@@ -142,26 +144,31 @@ class Preview:
     def _make_known(self, outcome: Outcome) -> None:
         self.outcome = outcome
         self.engine.announce(outcome.findings)
-        if outcome.retry is Retry.ONCE_MENDED:
-            self._retry_soon()
-        elif outcome.retry is Retry.AFTER_AN_EDIT:
+        if outcome.retry is Retry.AFTER_AN_EDIT:
             self._retries.reset()
+        elif outcome.retry is Retry.ONCE_MENDED and self._retries.failures < MOST_UNASKED_RETRIES:
+            self._retrying = self._retrying or self._boxes.background.start(self._retry_once_mended)
 
-    def _on_visit(self) -> None:
+    async def _retry_once_mended(self) -> None:
+        await trio.sleep(self._retries.seconds_left)
+        if await self._boxes.until_mended():
+            self._retries.reset()
+        self._retrying = None
+        if self.outcome.retry is not Retry.AFTER_AN_EDIT:
+            self._retry()
+
+    async def _on_visit(self) -> None:
         self.usage.touch()
-        if self.outcome.retry is Retry.WHEN_VISITED and not self.is_building:
-            self._retry_soon()
+        if self.outcome.retry is Retry.AFTER_AN_EDIT or self._retrying:
+            return
+        if not self.is_building and not self._retries.seconds_left:
+            self._retry()
+        if self._latest and not self.engine.version:
+            await self._latest.result()
 
-    def _retry_soon(self) -> None:
-        async def retry() -> None:
-            await trio.sleep(self._retries.seconds_left)
-            await self._boxes.until_mended()
-            self._retries.note_failure()  # until a build says otherwise
-            self._retrying = None
-            if self.outcome.retry is not Retry.AFTER_AN_EDIT:
-                self.request()
-
-        self._retrying = self._retrying or self._boxes.background.start(retry)
+    def _retry(self) -> None:
+        self._retries.note_failure()  # until the build says otherwise
+        self.request()
 
     def _report(self, outcome: Outcome, seconds: float) -> None:
         failed, version = errors_among(outcome.findings), self.engine.version

@@ -14,7 +14,7 @@ import trio
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.names import Caller, check_id
-from orchestrator.base.tasks import Background
+from orchestrator.base.tasks import Background, one_round
 from orchestrator.boxes.pool import remove
 from orchestrator.door import Site
 from orchestrator.workspaces.records import Record
@@ -68,11 +68,14 @@ class Registry:
         rest_after = min(self._grounds.config.sleep_after, LONGEST_REST_AFTER)
         while True:
             for workspace in self.all():
-                await workspace.share_again()  # here, so that a start need not wait for all
-                if not workspace.boxes.all() and workspace.preview.usage.idle_seconds > rest_after:
-                    await workspace.rest()
+                with one_round("the workspaces"):
+                    await workspace.share_again()  # here, so that a start need not wait for all
+                    idle = workspace.preview.usage.idle_seconds > rest_after
+                    if idle and not workspace.boxes.all():
+                        await workspace.rest()
             await trio.sleep(ROUND_INTERVAL)
-            await self._erase_remains()
+            with one_round("removals"):
+                await self._erase_remains()
 
     async def drain(self) -> None:
         """Wait for the requests, builds and evals under way."""
@@ -139,7 +142,7 @@ class Registry:
             self._being_made_or_removed.pop(workspace_id).set()
 
     async def _close(self, workspace_id: str) -> None:
-        del self._workspaces[workspace_id]
+        self._workspaces.pop(workspace_id).engine.hang_up()
         scope, ended = self._ends.pop(workspace_id)
         scope.cancel()
         await remove(self._grounds.pool.boxes(workspace_id))

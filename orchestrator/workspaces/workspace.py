@@ -70,7 +70,7 @@ class Workspace:
         owner = record.owner
         tenant = Tenant(record.id, owner.id if owner else None, grounds.trusts(owner), self.log)
         self.boxes = Boxes(grounds.pool, tenant, background)
-        bundles = Bundles(folder / "bundles")
+        bundles = Bundles(folder / "bundles", grounds.pool.host.check_space)
         self.builder = Builder(self.project, bundles, self.boxes)
         self.preview = Preview(
             self.builder,

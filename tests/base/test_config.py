@@ -92,7 +92,7 @@ def test_a_file_named_in_another_case_is_found(load):
         ('sleep_after =\N{NO-BREAK SPACE}"1m"', "Type the no-break space there again"),
         ("sleep_after = “1m”", "left double quotation mark"),
         ("mail = True", "true and false in lower case"),
-        ('[boxes]\ntotal_memory = "500MB"', "total_memory of at least one box's 1 GB"),
+        ('[boxes]\ntotal_memory = "500MB"', "total_memory of at least 2 GB"),
         ('sleep_after = "600"', "sleep_after should be a duration with its unit"),
         ('[door]\nproduct_cookies = "sid"', "door.product_cookies should be a list"),
         ('[door]\nlisten = "8400"', "door.listen should be an IP address and a port"),

@@ -1,6 +1,9 @@
 """A host that is full."""
 
 import contextlib
+import resource
+import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,7 +36,9 @@ def test_warm_boxes_give_way_first_and_then_the_longest_idle(start_tentbox, limi
 
 
 def test_no_stream_is_cut_for_a_newcomer_who_waits_and_is_refused_in_the_end(start_tentbox):
-    tentbox, (*busy, late) = four_sleepers(start_tentbox, 'max_boxes = 3\nqueue_timeout = "5s"')
+    tentbox, (*busy, late) = four_sleepers(
+        start_tentbox, 'max_boxes = 3\nqueue_timeout = "5s"\nwarm = 0'
+    )
     with contextlib.ExitStack() as streams, ThreadPoolExecutor() as visitors:
         ticks = [streams.enter_context(app.stream("/ticks")) for app in busy]
         refused = late.get(headers=JSON)
@@ -60,3 +65,22 @@ def test_one_owners_endless_builds_leave_a_slot_for_another(start_tentbox):
             assert tentbox.metric('tentbox_waiting{queue="builds"}') == 2
         finally:
             tentbox.stop()
+
+
+def test_evals_at_once_on_a_full_host_do_not_wait_for_each_other(start_tentbox):
+    _, apps = four_sleepers(start_tentbox, "max_boxes = 3\nwarm = 0")
+    with ThreadPoolExecutor() as agents:
+        results = agents.map(lambda app: app.eval("(await fetch('/')).ok"), apps[:3])
+        assert list(results) == ["true"] * 3
+
+
+def test_a_flood_of_connections_that_takes_every_descriptor_passes(start_tentbox):
+    tentbox, apps = four_sleepers(start_tentbox, "warm = 0")
+    born = [app.get().text for app in apps]
+    resource.prlimit(tentbox.process.pid, resource.RLIMIT_NOFILE, (100, 100))
+    with contextlib.ExitStack() as flood:
+        for _ in range(150):
+            flood.enter_context(socket.create_connection(("127.0.0.1", tentbox.port)))
+        eventually(lambda: "Too many open files" in tentbox.output)
+        time.sleep(1)  # so that the pool does its rounds too
+    assert [app.get().text for app in apps] == born

@@ -32,8 +32,12 @@ def tentbox(images, tmp_path_factory):
             "was stopped",
         ),
         ("for (let n = 0; n < 600; n++) fs.writeFileSync(`/box/work/${n}`, '')", "500 files"),
+        (
+            f"for (let n = 0; n < 3; n++) {{ {WRITE}; fs.truncateSync(`/box/work/${{n}}`, 1e7) }}",
+            "MB",
+        ),
     ],
-    ids=["without end", "in a burst", "in one file", "folders", "empty files"],
+    ids=["without end", "in a burst", "in one file", "folders", "empty files", "sparse"],
 )
 def test_a_build_that_fills_its_disk_is_stopped_and_the_next_works(tentbox, code, told):
     app = tentbox.create(building_with(code))

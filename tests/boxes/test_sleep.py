@@ -1,6 +1,8 @@
 """Pausing, sleeping and waking, through the door."""
 
+import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -88,14 +90,51 @@ def test_a_request_that_meets_a_sleep_while_its_room_starts_is_answered(tentbox)
     assert app.log.count("starting") == 2
 
 
-def test_a_build_that_a_sleep_cut_short_is_done_at_the_next_visit(tentbox):
-    app = tentbox.create({"index.html": "<h1>Old</h1>"})
-    app.save(building_with("await new Promise((resolve) => setTimeout(resolve, 1500))"))
+def test_a_first_build_that_a_sleep_cut_short_is_done_for_the_next_visitor(tentbox):
+    slow = building_with("await new Promise((resolve) => setTimeout(resolve, 1500))")
     with ThreadPoolExecutor() as threads:
-        building = threads.submit(app.build)
-        eventually(lambda: app.sleep() and building.done(), pause=0.1)
-    assert (building.result()["error"]["code"], app.info["state"]) == ("T0016", "asleep")
-    eventually(lambda: "Hi" in app.get().text, pause=0.1)
+        creating = threads.submit(tentbox.create, slow, id="cut")
+        eventually(lambda: tentbox.api("POST", "/workspaces/cut/sleep") and creating.done())
+    app = creating.result()
+    assert (app.findings[0]["code"], app.info["state"]) == ("T0016", "asleep")
+    assert "Hi" in app.get().text
+
+
+def test_a_build_that_fails_by_its_own_fault_is_not_done_again_unasked(tentbox):
+    app = tentbox.create(SERVER)
+    app.save({"server.js": "throw new Error('at once')"})
+    assert app.build()["error"]["code"] == "T0016"
+    assert app.get().status_code == 200
+    assert (app.info["state"], app.log.count("The build failed")) == ("awake", 1)
+
+
+def test_a_failure_that_waiting_does_not_mend_is_retried_only_a_few_times(drowsy):
+    app = drowsy.create({"index.html": ""})
+    shutil.rmtree(app.project)
+    assert app.build()["error"]["code"] == "T0022"
+    eventually(lambda: app.log.count("The build failed") == 5, pause=0.1)
+    time.sleep(5)  # the next would come after 4 s
+    assert app.log.count("The build failed") == 5
+
+
+def test_rm_ends_the_reload_channels_of_open_previews(tentbox):
+    app = tentbox.create({"index.html": ""})
+    with app.stream("/_t/builds") as lines:
+        app.rm()
+        assert len(list(lines)) == 3
+
+
+def test_a_room_that_closes_its_link_is_not_joined_by_more(tentbox):
+    hang_up = """setTimeout(() => {
+      const control = process._getActiveHandles().find((one) => one.listenerCount('data'))
+      control.removeAllListeners('close').destroy()
+      setTimeout(() => process.exit(4), 3000)
+    }, 500);"""
+    app = tentbox.create({"server.js": hang_up + SERVER["server.js"]})
+    app.get()
+    eventually(lambda: app.states()["room"] == "stopping")
+    app.get()
+    assert "exit code 4" in app.log
 
 
 def test_a_room_that_keeps_dying_is_started_less_and_less_often(tentbox):
@@ -129,7 +168,7 @@ def test_a_warm_box_serves_the_first_workspace_that_needs_it_and_no_other(start_
 
 
 def test_the_log_outlasts_a_sleep_and_a_restart(start_tentbox):
-    tentbox = start_tentbox(config="boxes.warm = 0")
+    tentbox = start_tentbox()
     app = tentbox.create(building_with("console.log('before the sleep')"))
     app.sleep()
     app.save(building_with("console.log('after it')"))
@@ -142,7 +181,7 @@ def test_the_log_outlasts_a_sleep_and_a_restart(start_tentbox):
 
 
 def test_a_thousand_sleeping_workspaces_hold_no_box_and_little_memory(start_tentbox):
-    tentbox = start_tentbox(config="boxes.warm = 0")
+    tentbox = start_tentbox()
     tentbox.create(template="react", id="app")
     alone = resident_bytes(tentbox.process)
     tentbox.stop()

@@ -93,6 +93,7 @@ def test_a_huge_sparse_file_is_refused_unread(refusal, tmp_path):
         {"server": {"entry": "../a.js", "files": {"../a.js": sha256("hello")}}},
         {"server": {"entry": "/a.js", "files": {"/a.js": sha256("hello")}}},
         {"server": {"entry": "a.js", "files": {}}},
+        {"server": {"entry": "a", "files": dict.fromkeys(["a", "a.js", "a/b"], sha256("hello"))}},
         {"padding": [[]] * 200_000},
     ],
     ids=lambda changes: repr(changes)[:40],

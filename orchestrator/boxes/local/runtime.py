@@ -3,8 +3,9 @@
 import contextlib
 import os
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
+from typing import TypeVar, TypeVarTuple
 
 import psutil
 import trio
@@ -17,6 +18,9 @@ from orchestrator.boxes.local.command import Command
 from orchestrator.boxes.local.install import install_tent
 from orchestrator.boxes.local.node import find_node
 from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, OnProgress, Stats
+
+Arguments = TypeVarTuple("Arguments")
+T = TypeVar("T")
 
 
 class LocalContainer:
@@ -63,21 +67,21 @@ class LocalContainer:
         return code
 
     async def stats(self) -> Stats:
-        return await trio.to_thread.run_sync(processes.measure, self._inits())
+        return await _among_processes(processes.measure, self._inits())
 
     async def pause(self) -> None:
         async with self._changing:
-            self._stopped = await trio.to_thread.run_sync(processes.pause, self._inits())
+            self._stopped = await _among_processes(processes.pause, self._inits())
 
     async def resume(self) -> None:
         async with self._changing:
-            await trio.to_thread.run_sync(processes.resume, self._stopped)
+            await _among_processes(processes.resume, self._stopped)
             self._stopped = set()
 
     async def kill(self) -> None:
         async with self._changing:
             self._ended = True
-            await trio.to_thread.run_sync(processes.kill, self._home, self.id)
+            await _among_processes(processes.kill, self._home, self.id)
             for command in self._commands:
                 await command.reap()
 
@@ -100,6 +104,7 @@ class LocalRuntime:
         self._on_progress = on_progress
         self._tools: layout.Tools | None = None
         self._preparing = trio.Lock()
+        self._may_have_strays = True
 
     async def prepare(self, kind: Kind) -> None:
         await self._tools_for(kind)
@@ -122,10 +127,15 @@ class LocalRuntime:
         return LocalContainer(listed.id, self._home, spec, environment, listener, program)
 
     async def list(self) -> Sequence[Listed]:
-        return await trio.to_thread.run_sync(processes.containers_of, self._home)
+        # Most hosts have no trusted workspace, and one look through their processes is enough.
+        if self._tools or self._may_have_strays:
+            found = await _among_processes(processes.containers_of, self._home)
+            self._may_have_strays = bool(found)
+            return found
+        return []
 
     async def remove(self, container_id: str) -> None:
-        await trio.to_thread.run_sync(processes.kill, self._home, container_id)
+        await _among_processes(processes.kill, self._home, container_id)
 
     async def _tools_for(self, kind: Kind) -> layout.Tools:
         if kind not in (Kind.BUILD, Kind.ROOM):
@@ -147,6 +157,14 @@ class LocalRuntime:
                 node = await find_node()
                 self._tools = layout.Tools(node, await install_tent(node, self._on_progress))
             return self._tools
+
+
+async def _among_processes(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    try:
+        return await trio.to_thread.run_sync(work, *arguments)
+    except OSError as error:
+        message = f"The host's processes cannot be read: {error.strerror}."
+        raise TentError(Code.NO_RUNTIME, message, "Check the limit on open files.") from error
 
 
 @contextlib.asynccontextmanager
