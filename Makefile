@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# How many test files run at once. They wait a good deal, so this suits two cores.
+JOBS ?= 3
 # Asked once for each recipe that needs Docker, and a failure stops the recipe.
 WITH_DOCKER := DOCKER_HOST=$$(images/docker-host.sh) && export DOCKER_HOST &&
 
@@ -13,7 +15,7 @@ demo: setup ## Run `tentbox dev` on a copy of the React template (PORT=0 picks a
 	@$(WITH_DOCKER) exec $(BIN)/tentbox dev .demo/app --home .demo/home $(if $(PORT),--port $(PORT))
 
 test: lint ## Run the linters, the type checkers and pytest (ARGS go to pytest)
-	$(WITH_DOCKER) exec $(BIN)/pytest $(ARGS)
+	$(WITH_DOCKER) exec $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: setup ## Run only the linters and the type checkers
 	$(BIN)/ruff check

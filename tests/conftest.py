@@ -32,9 +32,13 @@ def tentbox(images, tmp_path_factory):
 
 @pytest.fixture
 def start_tentbox(images, tmp_path):
-    """Starts an orchestrator of the test's own."""
+    """Starts an orchestrator of the test's own. Without a `config` it spares the warm boxes."""
+
+    def start(config="boxes.warm = 0", **options):
+        return stack.enter_context(Orchestrator(tmp_path / "home", config=config, **options))
+
     with contextlib.ExitStack() as stack:
-        yield lambda **options: stack.enter_context(Orchestrator(tmp_path / "home", **options))
+        yield start
 
 
 @pytest.hookimpl(wrapper=True)

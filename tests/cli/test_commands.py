@@ -118,7 +118,7 @@ def test_a_client_command_loads_no_orchestrator(tentbox):
 
 
 def test_a_caller_that_stops_reading_holds_up_neither_builds_nor_the_stop(start_tentbox):
-    tentbox = start_tentbox(config='boxes.build_timeout = "8s"')
+    tentbox = start_tentbox(config='boxes.build_timeout = "8s"\nboxes.warm = 0')
     app = tentbox.create({"index.html": ""})
     command = [TENTBOX, "box", "exec", app.id, "--home", tentbox.home, "--", "yes"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as caller:

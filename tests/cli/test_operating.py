@@ -64,7 +64,7 @@ def test_twenty_quick_restarts_leave_one_room(tentbox):
 
 
 def test_prune_takes_strays_and_on_request_idle_boxes_but_none_in_use(start_tentbox, images):
-    tentbox = start_tentbox(config="boxes.warm = 0")
+    tentbox = start_tentbox()
     app = tentbox.create(SERVER)
     label = f"tentbox.home={tentbox.home}"
     create = ["docker", "create", "--network", "none", "--label", label, images["tent"], "true"]

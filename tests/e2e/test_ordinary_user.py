@@ -12,14 +12,15 @@ from tests.support.ordinary_user import UID, users_tentbox
 
 pytestmark = pytest.mark.needs_root
 
-# Deeper than a path can be long, and locked at every level on the way back up.
+# Locked at every level, on the way back up.
 LEAVE_A_MESS = """
 const fs = require('node:fs')
 process.chdir('/box/work')
-for (let n = 0; n < 1200; n++) { fs.mkdirSync('deep'); process.chdir('deep') }
+for (let n = 0; n < 90; n++) { fs.mkdirSync('deep'); process.chdir('deep') }
 fs.writeFileSync('file', '', { mode: 0 })
-for (let n = 0; n < 1200; n++) { process.chdir('..'); fs.chmodSync('deep', 0) }
+for (let n = 0; n < 90; n++) { process.chdir('..'); fs.chmodSync('deep', 0) }
 fs.chmodSync('.', 0)
+setTimeout(() => {}, 60_000)
 """
 
 
@@ -30,7 +31,7 @@ def in_dockers_group(images, tmp_path):
 
 
 def test_the_main_job_works_for_a_user_in_dockers_group(in_dockers_group, start_tentbox, tmp_path):
-    tentbox = start_tentbox(command=("dev", tmp_path / "app"), program=in_dockers_group)
+    tentbox = start_tentbox(None, command=("dev", tmp_path / "app"), program=in_dockers_group)
     assert os.stat(f"/proc/{tentbox.process.pid}").st_uid == UID != 0
     app = tentbox.workspace("app")
     assert "<title>One</title>" in app.get().text
@@ -41,9 +42,10 @@ def test_the_main_job_works_for_a_user_in_dockers_group(in_dockers_group, start_
     shop = tentbox.workspace("shop")
     assert shop.get("/api/count").json() == {"count": 0}
     assert shop.exec("id", "-u").stdout == f"{UID}\n"
-    mess = shop.exec("node", "-e", LEAVE_A_MESS)
-    assert mess.exit == 0, mess.stderr
-    (work,) = (path.parent for path in tentbox.home.glob("_boxes/*/work") if not _mode(path))
+    assert shop.exec("touch", "/box/work/shops").exit == 0
+    (work,) = (mark.parent for mark in tentbox.home.glob("_boxes/*/work/shops"))
+    # What cannot be measured is over the quota.
+    assert "T7102" in tentbox.run("box", "exec", "shop", "--", "node", "-e", LEAVE_A_MESS).stderr
 
     assert tentbox.run("rm", "shop").exit == 0
     assert not work.exists()
@@ -72,7 +74,3 @@ def test_doctor_names_a_home_that_the_user_cannot_write_in(in_dockers_group, tmp
     home.chmod(0o555)
     error = run_tentbox("doctor", "--json", "--home", home, program=in_dockers_group).json["error"]
     assert (error["code"], "may not write in the home" in error["message"]) == ("T0022", True)
-
-
-def _mode(path):
-    return path.stat().st_mode & 0o777

@@ -126,7 +126,7 @@ def test_old_builds_and_bundles_are_pruned(tentbox):
 
 
 def test_workspaces_that_come_and_go_leave_no_descriptors(start_tentbox):
-    tentbox = start_tentbox(config="boxes.warm = 0")
+    tentbox = start_tentbox()
     descriptors = f"/proc/{tentbox.process.pid}/fd"
     before = len(os.listdir(descriptors))
     for _ in range(2):

@@ -13,7 +13,7 @@ def is_refused(port):
 
 
 def test_work_under_way_finishes_and_nothing_idle_or_endless_of_ours_is_waited_for(start_tentbox):
-    tentbox = start_tentbox(config='drain_timeout = "1h"')
+    tentbox = start_tentbox(config='drain_timeout = "1h"\nboxes.warm = 0')
     app, site = tentbox.create(SERVER), tentbox.create({"index.html": ""})
     site.save(building_with("await new Promise((resolve) => setTimeout(resolve, 3000))"))
     with (
@@ -33,14 +33,14 @@ def test_work_under_way_finishes_and_nothing_idle_or_endless_of_ours_is_waited_f
 
 
 def test_an_endless_stream_is_cut_at_the_timeout(start_tentbox):
-    tentbox = start_tentbox(config='drain_timeout = "1s"')
+    tentbox = start_tentbox(config='drain_timeout = "1s"\nboxes.warm = 0')
     with tentbox.create(SERVER).stream("/ticks"):
         tentbox.process.terminate()
         assert tentbox.process.wait(PATIENCE) == 0
 
 
 def test_a_second_signal_stops_at_once(start_tentbox):
-    tentbox = start_tentbox(config='drain_timeout = "1h"')
+    tentbox = start_tentbox(config='drain_timeout = "1h"\nboxes.warm = 0')
     with tentbox.create(SERVER).stream("/ticks"):
         tentbox.process.terminate()
         eventually(lambda: "Draining" in tentbox.output)

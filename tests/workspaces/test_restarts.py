@@ -66,7 +66,7 @@ def test_a_second_orchestrator_on_one_home_is_refused(tentbox):
 
 
 def test_a_stray_that_appears_later_is_removed_too(start_tentbox, images):
-    tentbox = start_tentbox(config="boxes.warm = 0")
+    tentbox = start_tentbox()
     label = f"tentbox.home={tentbox.home}"
     create = ["docker", "create", "--network", "none", "--label", label, images["tent"], "true"]
     subprocess.run(create, check=True, capture_output=True)
