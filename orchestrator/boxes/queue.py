@@ -98,7 +98,7 @@ class FairQueue(Generic[T]):
     def _full(self, why: str) -> HostFullError:
         return HostFullError(
             Code.OVER_LIMIT,
-            f"The host has no room for another {self._what}: {why}.",
+            f"The host is too full for another {self._what}: {why}.",
             f"Try again later. The operator can raise {self._setting}.",
         )
 
