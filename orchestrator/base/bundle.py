@@ -37,7 +37,7 @@ class Server(_Part):
     files: Annotated[dict[PlainPath, Hash], Field(max_length=MAX_FILES)]
 
     @model_validator(mode="after")
-    def _has_its_entry(self) -> Self:
+    def _can_be_laid_out(self) -> Self:
         if self.entry not in self.files:
             raise ValueError("should hold its entry among its files")
         # Sorted by parts, a file comes right before whatever lies under it.
