@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 # How many test files run at once. They wait a good deal, so this suits two cores.
 JOBS ?= 3
+PYTEST = $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 # Asked once for each recipe that needs Docker, and a failure stops the recipe.
 WITH_DOCKER := DOCKER_HOST=$$(images/docker-host.sh) && export DOCKER_HOST &&
 
-.PHONY: help demo test lint setup docker-host bench faults lock
+.PHONY: help demo test test-all lint lint-python setup docker docker-host bench faults lock
 
 help: ## Say what each target does
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -14,18 +15,26 @@ demo: setup ## Run `tentbox dev` on a copy of the React template (PORT=0 picks a
 	@test -d .demo/app || { mkdir -p .demo && cp -r orchestrator/workspaces/templates/react .demo/app; }
 	@$(WITH_DOCKER) exec $(BIN)/tentbox dev .demo/app --home .demo/home $(if $(PORT),--port $(PORT))
 
-test: lint ## Run the linters, the type checkers and pytest (ARGS go to pytest)
-	$(WITH_DOCKER) exec $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+test: lint ## Run the linters, the type checkers and all but the slow tests (ARGS go to pytest)
+	$(WITH_DOCKER) exec $(PYTEST) -m "not slow" $(ARGS)
 
-lint: setup ## Run only the linters and the type checkers
+test-all: lint ## The same with the slow tests
+	$(WITH_DOCKER) exec $(PYTEST) $(ARGS)
+
+lint: setup lint-python ## Run only the linters and the type checkers
+	$(WITH_DOCKER) $(BIN)/python -m tests.support.lint_typescript
+
+lint-python: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(WITH_DOCKER) $(BIN)/python -m tests.support.lint_typescript
 
-setup: .venv/installed ## Make .venv, find or start Docker, and build the images
+setup: .venv/installed docker ## Make .venv, find or start Docker, and build the images
 	@$(WITH_DOCKER) $(BIN)/tentbox images build >/dev/null
+
+docker:
+	@images/docker-host.sh >/dev/null
 
 docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HOST
 	@images/docker-host.sh

@@ -13,6 +13,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that no worker is left alone with one at the end."""
+    first = ["faults", "e2e", "tent", "cli", "boxes", "workspaces", "browser", "evals", "engine"]
+    ranks = {folder: rank for rank, folder in enumerate(first)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(first)))
+
+
 @pytest.fixture(scope="session")
 def images(tmp_path_factory):
     """A daemon that answers, and the tags of the images on it. Without them, a test fails."""

@@ -53,6 +53,7 @@ def test_what_is_not_a_boxs_id_stops_nothing(tentbox, box):
     assert tentbox.run("box", "stop", box, "--json").json["error"]["code"] == "T0002"
 
 
+@pytest.mark.slow
 def test_twenty_quick_restarts_leave_one_room(tentbox):
     app = tentbox.create(SERVER)
     app.wake()

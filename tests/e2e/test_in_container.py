@@ -19,7 +19,7 @@ from tests.support.ordinary_user import UID, give_to_user
 from tests.support.outside import LABEL
 
 # The first test waits for the image to be built.
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.timeout(600), pytest.mark.slow]
 
 ON_LOOPBACK = 'door.listen = "127.0.0.1:8400"\nboxes.warm = 0\n'
 

@@ -37,7 +37,7 @@ def wheel(tmp_path):
     return built
 
 
-@pytest.mark.parametrize("source", ["wheel", "repository"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("repository", marks=pytest.mark.slow)])
 def test_dev_works_from_an_installed_copy(request, images, start_tentbox, tmp_path, source):
     programs = tmp_path / "venv/bin"
     run(sys.executable, "-m", "venv", "--without-pip", programs.parent)

@@ -23,7 +23,11 @@ def create_vite(images, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("template", "source"), [("react-ts", "src/App.tsx"), ("vanilla-ts", "src/main.ts")]
+    ("template", "source"),
+    [
+        ("react-ts", "src/App.tsx"),
+        pytest.param("vanilla-ts", "src/main.ts", marks=pytest.mark.slow),
+    ],
 )
 def test_a_vite_template_runs_unchanged_under_dev(
     create_vite, start_tentbox, page, tmp_path, template, source
