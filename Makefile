@@ -9,7 +9,7 @@ WEB := orchestrator/pages/web
 PAGES := orchestrator/pages/dist/frame.js
 DENO := cd $(WEB) && DENO_TLS_CA_STORE=system,mozilla "$(CURDIR)/$(BIN)/deno" --quiet
 
-.PHONY: help demo test test-all lint lint-python lint-pages setup docker docker-host bench faults fuzz lock
+.PHONY: help demo test test-all test-projects lint lint-python lint-pages setup docker docker-host bench faults fuzz lock
 
 help: ## Say what each target does
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ test: lint ## Run the linters, the type checkers and all but the slow tests (ARG
 
 test-all: lint ## The same with the slow tests
 	$(WITH_DOCKER) exec $(PYTEST) $(ARGS)
+
+test-projects: setup ## Build and use every real project: npm's templates, frameworks and servers
+	$(WITH_DOCKER) exec $(PYTEST) tests/projects $(ARGS)
 
 lint: setup lint-python lint-pages ## Run only the linters and the type checkers
 	$(WITH_DOCKER) $(BIN)/python -m tests.support.lint_typescript

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrator.base.hosts import checked_entry
 from orchestrator.base.names import ID_PATTERN
 from orchestrator.base.quantities import GB, MB, format_size, parse_duration, parse_size
 
@@ -140,7 +141,7 @@ class DoorConfig(Table):
 
 
 class NetworkConfig(Table):
-    allow: tuple[str, ...] = ()
+    allow: tuple[Annotated[str, AfterValidator(checked_entry)], ...] = ()
 
 
 class BoxLimits(Table):

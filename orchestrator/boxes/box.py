@@ -15,10 +15,9 @@ from orchestrator.boxes.lifecycle import Happened, State, after
 from orchestrator.boxes.link import Link, OnVisit, Question
 from orchestrator.boxes.output import Output
 from orchestrator.boxes.quota import Quota
-from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput
+from orchestrator.boxes.runtime import BoxSpec, Container, Exit, OnOutput
 from orchestrator.boxes.tenant import Tenant
 
-NAMES = {Kind.BUILD: "build box", Kind.ROOM: "room", Kind.BROWSER: "browser box"}
 _ALIVE = (State.RUNNING, State.STARTING, State.PAUSED)
 
 T = TypeVar("T")
@@ -36,7 +35,7 @@ class Box:
     ) -> None:
         self.spec = spec
         self.quota = quota
-        self.name = NAMES[spec.kind]
+        self.name = spec.kind.noun
         self.state = State.STARTING
         self.tenant: Tenant | None = None
         """None while it is warm."""

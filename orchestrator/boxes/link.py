@@ -16,8 +16,8 @@ from orchestrator.base.quantities import KB, MB, format_size
 from orchestrator.boxes.runtime import Container, Kind
 
 # The longest honest line holds a build's findings. An eval's result follows its line, unescaped.
-MAX_LINE = {Kind.BUILD: 4 * MB, Kind.ROOM: KB, Kind.BROWSER: KB}
-MAX_TEXT = {Kind.BUILD: 0, Kind.ROOM: 0, Kind.BROWSER: 16 * MB}
+MAX_LINE = {Kind.BUILD: 4 * MB, Kind.ROOM: KB, Kind.BROWSER: KB, Kind.PACKAGE: MB}
+MAX_TEXT = {Kind.BUILD: 0, Kind.ROOM: 0, Kind.BROWSER: 16 * MB, Kind.PACKAGE: 0}
 MAX_OPENING = 64
 MAX_VISITS = 256
 OPENING_TIMEOUT = 30.0

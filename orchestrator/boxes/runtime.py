@@ -15,6 +15,16 @@ class Kind(StrEnum):
     BUILD = "build"
     ROOM = "room"
     BROWSER = "browser"
+    PACKAGE = "package"
+
+    @property
+    def noun(self) -> str:
+        return "room" if self is Kind.ROOM else f"{self} box"
+
+    @property
+    def writes(self) -> bool:
+        """Whether it has a work folder."""
+        return self in (Kind.BUILD, Kind.PACKAGE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +43,7 @@ class BoxSpec:
 
     @property
     def work(self) -> Path:
-        """A build box's one writable folder."""
+        """A build or package box's one writable folder."""
         return self.folder / "work"
 
 

@@ -1,5 +1,6 @@
 """All that a box knows of its workspace."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.base.counts import Stopwatch
@@ -15,6 +16,8 @@ class Tenant:
     log: Log
     build_time: Stopwatch
     box_time: Stopwatch
+    allowed_hosts: Callable[[], Sequence[str]] = tuple
+    """The operator's and the workspace's own, as they are at this moment."""
     usage: Usage = field(default_factory=Usage)
     """Work that keeps all of the workspace's boxes awake, such as an eval."""
 

@@ -29,6 +29,7 @@ from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.info import Info, WorkspaceState
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record
+from orchestrator.workspaces.settings import Settings
 from orchestrator.workspaces.stored_log import StoredLog
 
 
@@ -48,6 +49,7 @@ class Workspace:
         self._grounds = grounds
         self._editing = trio.StrictFIFOLock()
 
+        self.settings = Settings(record, grounds.records)
         self._meters = grounds.counting.meters(record)
         owner, meter = record.owner, self._meters["test"]
         tenant = Tenant(
@@ -57,6 +59,7 @@ class Workspace:
             self.log,
             meter.build_time,
             meter.box_time,
+            lambda: grounds.config.network.allow + self.settings.allowed_hosts,
         )
         self.boxes = Boxes(grounds.pool, tenant, background)
         bundles = Bundles(folder / "bundles", grounds.pool.host.check_space)
@@ -132,11 +135,17 @@ class Workspace:
                 browser = self.evaluator.wake()
                 await browser.opening.result()
                 return browser.box
+            case Kind.PACKAGE:
+                return None  # It lasts for one installation, which a build asks for.
 
     def note_edit(self) -> None:
         self.revision += 1
         self.preview.request()
         self.changes.tell()
+
+    async def apply_env(self) -> None:
+        """Returns once the test side's build and room have its values."""
+        await self.preview.request().result()
 
     async def up_to_date(self) -> tuple[Finding, ...]:
         if not await self.sharing.catch_up():

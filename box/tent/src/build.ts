@@ -33,7 +33,7 @@ export class Build {
     this.#mirror = new Mirror(project, path.join(folder, 'src'))
     this.#writer = new BundleWriter(path.join(folder, 'contents'))
     this.#devPages = new DevPages(this.#mirror)
-    linkPackages(this.#mirror.root)
+    linkPackages(this.#mirror)
     // Tools look upwards for these two, and must find nothing that is not the project's.
     // "workspaces" is where Vite's search for a PostCSS configuration ends.
     fs.writeFileSync(path.join(folder, 'package.json'), '{"workspaces": []}')

@@ -16,6 +16,11 @@ export const codes = {
   buildFailed: 'T1014',
   moreFindings: 'T1015',
   commandFailed: 'T1016',
+  unknownPackage: 'T1020',
+  notFromRegistry: 'T1021',
+  installFailed: 'T1022',
+  scriptNotRun: 'T1023',
+  installedOtherwise: 'T1024',
 } as const
 
 export type Code = (typeof codes)[keyof typeof codes]

@@ -2,7 +2,9 @@
 import net from 'node:net'
 import { createInterface } from 'node:readline'
 
-export function dial(socketPath: string, purpose: 'control' | 'serve'): net.Socket {
+export type Purpose = 'control' | 'serve' | 'visit' | 'reach'
+
+export function dial(socketPath: string, purpose: Purpose): net.Socket {
   // Node's HTTP server closes its own half of a connection.
   const socket = net.connect({ path: socketPath, allowHalfOpen: purpose === 'serve' })
   socket.write(`${purpose}\n`)

@@ -8,6 +8,7 @@ import { answerControl, dial } from './link.ts'
 import { copyFiles } from './room/copy.ts'
 import { loadEnvironment } from './room/environment.ts'
 import { hookModules } from './room/modules.ts'
+import { reachThrough } from './room/network.ts'
 import { makePortsPrivate } from './room/private-ports.ts'
 import { Servers } from './room/servers.ts'
 import { type Manifest, MANIFEST_FILE } from './server/manifest.ts'
@@ -20,6 +21,7 @@ const { values } = parseArgs({
 const { link, project, 'on-host': onHost } = values
 if (!link || !project) throw new Error('Pass --link SOCKET --project DIR.')
 
+if (!onHost) reachThrough(link)
 const servers = new Servers()
 const control = answerControl<Request>(link, (request) => {
   if (request.op === 'start') {

@@ -12,13 +12,30 @@ const TYPE_PACKAGES = ['@types/node', '@types/react', '@types/react-dom']
 const BROWSER_ENTRY =
   /["'](react(?:\/(?:jsx|jsx-dev|compiler)-runtime)?|react-dom(?:\/client|\/(?:server|static)(?:\.browser)?)?)["']/g
 
-/** `node_modules` is a real folder, since tools keep their caches in it. */
-export function linkPackages(root: string): void {
-  for (const name of [...PACKAGES, ...TYPE_PACKAGES]) {
+/**
+ * The project's own packages, and the image's for each that it lacks. `node_modules` is a real
+ * folder, since tools keep their caches in it.
+ */
+export function linkPackages({ root, project }: Mirror): void {
+  const installed = path.join(project, 'node_modules')
+  const image = path.join(IMAGE_FOLDER, 'node_modules')
+  const homes = new Map([
+    ...[...PACKAGES, ...TYPE_PACKAGES].map((name) => [name, image] as const),
+    ...packagesIn(installed).map((name) => [name, installed] as const),
+  ])
+  for (const [name, home] of homes) {
     const link = path.join(root, 'node_modules', name)
     fs.mkdirSync(path.dirname(link), { recursive: true })
-    fs.symlinkSync(path.join(IMAGE_FOLDER, 'node_modules', name), link)
+    fs.symlinkSync(path.join(home, name), link)
   }
+}
+
+function packagesIn(folder: string): string[] {
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder) : []
+  return names.flatMap((name) => {
+    if (!name.startsWith('@')) return name.startsWith('.') ? [] : name
+    return fs.readdirSync(path.join(folder, name)).map((inner) => `${name}/${inner}`)
+  })
 }
 
 export function missingPackage(name: string): Finding | undefined {
