@@ -13,7 +13,12 @@ import { makePortsPrivate } from './room/private-ports.ts'
 import { Servers } from './room/servers.ts'
 import { type Manifest, MANIFEST_FILE } from './server/manifest.ts'
 
-type Request = { op: 'start'; entry: string } | { op: 'ping' } | { op: 'dial' }
+interface Start {
+  op: 'start'
+  entry: string
+  env?: Record<string, string>
+}
+type Request = Start | { op: 'ping' } | { op: 'dial' }
 
 const { values } = parseArgs({
   options: { link: { type: 'string' }, project: { type: 'string' }, 'on-host': { type: 'string' } },
@@ -25,7 +30,7 @@ if (!onHost) reachThrough(link)
 const servers = new Servers()
 const control = answerControl<Request>(link, (request) => {
   if (request.op === 'start') {
-    return start(fs.realpathSync(onHost ? keepApart(project, onHost) : project), request.entry)
+    return start(fs.realpathSync(onHost ? keepApart(project, onHost) : project), request)
   }
   if (request.op === 'dial') servers.accept(dial(link, 'serve'))
   return null
@@ -39,13 +44,13 @@ function keepApart(files: string, folder: string): string {
   return copy
 }
 
-async function start(root: string, entry: string): Promise<'listening' | 'idle'> {
+async function start(root: string, { entry, env = {} }: Start): Promise<'listening' | 'idle'> {
   process.chdir(root)
   const manifest: Manifest = JSON.parse(fs.readFileSync(MANIFEST_FILE, 'utf8'))
   const entryPath = path.join(root, entry)
   process.argv.splice(1, Infinity, entryPath)
   process.setSourceMapsEnabled(true)
-  loadEnvironment(manifest.mode)
+  loadEnvironment(manifest.mode, env)
   new Fence(root).holdNode()
   hookModules(root, manifest)
 

@@ -2,8 +2,9 @@
 import fs from 'node:fs'
 import type { Mode } from '../command.ts'
 
-/** Reads the same .env files as Vite. The first value given for a name stands. */
-export function loadEnvironment(mode: Mode): void {
+/** The side's own values, and then the same .env files as Vite. The first for a name stands. */
+export function loadEnvironment(mode: Mode, given: Record<string, string>): void {
+  Object.assign(process.env, given)
   const name = mode === 'dev' ? 'development' : 'production'
   for (const file of [`.env.${name}.local`, `.env.${name}`, '.env.local', '.env']) {
     if (fs.statSync(file, { throwIfNoEntry: false })?.isFile()) process.loadEnvFile(file)
