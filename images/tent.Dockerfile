@@ -17,4 +17,4 @@ RUN sh node-snapshot.sh \
 
 USER 65532:65532
 # Node files its compile cache under the user's id. In a box it is read-only, like all the image.
-RUN NODE_COMPILE_CACHE=compiled node dist/build.js
+RUN NODE_COMPILE_CACHE=compiled node --import vite dist/build.js

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 import secrets
 import subprocess
@@ -27,6 +28,31 @@ def npm_package(images, name, into):
                 (into / member.name).parent.mkdir(parents=True, exist_ok=True)
                 (into / member.name).write_bytes(archive.extractfile(member).read())
     return into / "package"
+
+
+def run_npm(images, script, into):
+    """Runs a shell script in the folder `into`, with the tent image's npm and the registry."""
+    into.mkdir(parents=True, exist_ok=True)
+    settings = ("yes=true", "ignore_scripts=true", "audit=false", "fund=false", "loglevel=error")
+    command = [
+        *("docker", "run", "--rm", "--label", LABEL, "--network", "host", "--env", "HOME=/tmp"),
+        *(f"--env=npm_config_{setting}" for setting in settings),
+        *("--user", f"{os.getuid()}:{os.getgid()}", "--volume", f"{into}:/work"),
+        *("--workdir", "/work", images["tent"], "sh", "-ec", script),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return into
+
+
+def files_in(folder):
+    """A generated project's bytes by path, as `create` takes them."""
+    paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    return {
+        str(name): path.read_bytes()
+        for name, path in paths.items()
+        if not {"node_modules", ".git"} & set(name.parts)
+    }
 
 
 @contextlib.contextmanager

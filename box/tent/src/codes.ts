@@ -16,6 +16,7 @@ export const codes = {
   buildFailed: 'T1014',
   moreFindings: 'T1015',
   commandFailed: 'T1016',
+  oldVite: 'T1017',
   unknownPackage: 'T1020',
   notFromRegistry: 'T1021',
   installFailed: 'T1022',

@@ -1,5 +1,7 @@
 /** The process in which a project's configuration and plugins run. It takes tasks on a pipe. */
+import fs from 'node:fs'
 import net from 'node:net'
+import path from 'node:path'
 import { createInterface } from 'node:readline'
 import { getHeapStatistics } from 'node:v8'
 import { Build } from './build.ts'
@@ -14,6 +16,9 @@ const HEAP_MARK = 0.6 * getHeapStatistics().heap_size_limit
 
 const [project, folder] = process.argv.splice(2)
 if (!project || !folder) throw new Error('Pass the project and a folder to work in.')
+
+// Loaded while no one waits. A project that has its own is spared the memory.
+if (!fs.existsSync(path.join(project, 'node_modules/vite'))) await import('vite')
 
 // Only now, with our own code loaded: an error in a configuration is to name its source line.
 process.setSourceMapsEnabled(true)

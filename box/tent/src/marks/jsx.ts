@@ -3,6 +3,7 @@ import { type ESTree, parseSync } from 'rolldown/utils'
 import type { Plugin } from 'vite'
 import { holdsJsx } from '../findings/syntax.ts'
 import type { Mirror } from '../project/mirror.ts'
+import { jsxMayBeAnywhere } from '../project/vite.ts'
 import { isDomName, OTHER_RENDERER, SHARED_NAMES } from './dom-names.ts'
 import { insert, type Insertion, marker, type Source } from './mark.ts'
 import { mappingsAround } from './mappings.ts'
@@ -14,18 +15,12 @@ export class JsxMarks {
   constructor(private readonly mirror: Mirror) {}
 
   plugin(): Plugin {
-    const mark = (code: string, id: string, jsxMayBeAnywhere: boolean) =>
-      this.#mark(code, id, jsxMayBeAnywhere)
+    let anywhere = false
     return {
       name: 'tent:marks',
       enforce: 'pre',
-      transform: {
-        order: 'pre',
-        handler(code, id) {
-          const { oxc } = this.environment.config
-          return mark(code, id, Boolean(oxc && oxc.include !== undefined))
-        },
-      },
+      configResolved: (config) => void (anywhere = jsxMayBeAnywhere(config)),
+      transform: { order: 'pre', handler: (code, id) => this.#mark(code, id, anywhere) },
     }
   }
 
@@ -40,10 +35,10 @@ export class JsxMarks {
     }
   }
 
-  #mark(code: string, id: string, jsxMayBeAnywhere: boolean) {
+  #mark(code: string, id: string, anywhere: boolean) {
     const file = this.mirror.fileOf(id)
     if (!file || this.#suspended.has(file)) return null
-    if (!/\.[jt]sx$/.test(file) && !(jsxMayBeAnywhere && holdsJsx(file, code))) return null
+    if (!/\.[jt]sx$/.test(file) && !(anywhere && holdsJsx(file, code))) return null
     const source = this.mirror.source(file)
     const marks = code === source.text ? jsxMarks(source) : []
     if (marks.length === 0) return null

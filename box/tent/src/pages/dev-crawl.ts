@@ -1,14 +1,16 @@
 /** Asks Vite for all that a browser would, starting from the pages, and keeps each answer. */
 import fs from 'node:fs'
 import path from 'node:path'
-import { isCSSRequest, type ViteDevServer } from 'vite'
+import type { ViteDevServer } from 'vite'
 import { contentOf } from '../bundle/content.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { hasError } from '../findings/finding.ts'
 import { unresolvedImport } from '../findings/imports.ts'
 import type { JsxMarks } from '../marks/jsx.ts'
+import { isCssRequest } from '../project/vite.ts'
 import { CLIENT_SOURCE, CLIENT_URL, VITE_CLIENT_URL, VITE_ENV_URL } from './dev-client.ts'
 import { freezeModule, freezeStyle, servedUrl } from './dev-output.ts'
+import { clientOf } from './dev-server.ts'
 import type { Page } from './page.ts'
 import { type Address, encodePath, localAddress, readMarkup, type Reference } from './references.ts'
 import { isPrivate, mediaType, type Site } from './site.ts'
@@ -71,7 +73,7 @@ export class Crawl {
     const served = servedUrl(address.path + address.query, this.site.mirror.root)
 
     if (kind === 'script' || kind === 'file') return this.#keepAsset(address, file, from)
-    if (kind === 'style' && (!file || !isCSSRequest(file)))
+    if (kind === 'style' && (!file || !isCssRequest(file)))
       return this.#keepAsset(address, file, from)
     if (this.#visited.has(served)) return
     this.#visited.add(served)
@@ -83,7 +85,7 @@ export class Crawl {
     try {
       const request = requestFor(address, kind)
       const result = await this.marks.orWithout(file, () =>
-        this.server.environments.client.transformRequest(request),
+        clientOf(this.server).transformRequest(request),
       )
       if (!result) return
       const frozen = (kind === 'style' ? freezeStyle : freezeModule)(

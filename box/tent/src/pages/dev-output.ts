@@ -1,9 +1,10 @@
 /** Makes an answer of Vite's dev server fit a static one, and the same in every box. */
 import path from 'node:path'
 import { init, parse } from 'es-module-lexer'
-import { isCSSRequest, type TransformResult } from 'vite'
+import type { TransformResult } from 'vite'
 import { type Content, contentOf } from '../bundle/content.ts'
 import { IMAGE_FOLDER } from '../fence.ts'
+import { isCssRequest } from '../project/vite.ts'
 import { CLIENT_URL, VITE_CLIENT_URL } from './dev-client.ts'
 import { LEFT_TO_BROWSER } from './import-maps.ts'
 import { cssReferences, type Reference } from './references.ts'
@@ -89,7 +90,7 @@ function rewriteImports(source: string, root: string): { code: string; imports: 
     if (!specifier || (entry.type === 'dynamic' && entry.glob)) continue
     // Vite tells a stylesheet from its module by a request header, and the engine cannot.
     const url =
-      isCSSRequest(specifier) && /^\/(?!\/)/.test(specifier) ? asImport(specifier) : specifier
+      isCssRequest(specifier) && /^\/(?!\/)/.test(specifier) ? asImport(specifier) : specifier
     const quote = type === 'dynamic' ? 0 : 1
     code += source.slice(copied, entry.start - quote) + JSON.stringify(servedUrl(url, root))
     copied = entry.end + quote
@@ -105,7 +106,7 @@ function asImport(url: string): string {
 function assetsOf(code: string, request: string): Link[] {
   if (/[?&]raw\b/.test(request)) return []
   const isUrlImport = /[?&]url\b/.test(request)
-  if (isCSSRequest(request) && !isUrlImport) {
+  if (isCssRequest(request) && !isUrlImport) {
     return cssReferences(JSON.parse(EMBEDDED_CSS.exec(code)?.[1] ?? '""'))
   }
   const literals = [...code.matchAll(NEW_URL), ...code.matchAll(WORKER_URL)].map(
@@ -118,7 +119,7 @@ function assetsOf(code: string, request: string): Link[] {
     const url: string = JSON.parse(literal)
     if (/[?&]worker_file\b/.test(url) || /\.(?:m?ts|[jt]sx)$/.test(url))
       return { kind: 'module', url }
-    return { kind: isCSSRequest(url) ? 'style' : 'file', url }
+    return { kind: isCssRequest(url) ? 'style' : 'file', url }
   })
 }
 

@@ -1,18 +1,14 @@
 /** A --dev build of the pages: Vite's dev server, kept between builds and never listening. */
 import path from 'node:path'
-import {
-  createServer,
-  type InlineConfig,
-  isCSSRequest,
-  mergeConfig,
-  type ViteDevServer,
-} from 'vite'
+import type { InlineConfig, ViteDevServer } from 'vite'
 import { JsxMarks } from '../marks/jsx.ts'
 import { addMarkedPages } from '../marks/pages.ts'
 import type { Layout } from '../project/layout.ts'
 import type { Changes, Mirror } from '../project/mirror.ts'
 import { browserEntries } from '../project/packages.ts'
+import { isCssRequest, loadVite } from '../project/vite.ts'
 import { Crawl } from './dev-crawl.ts'
+import { clientOf } from './dev-server.ts'
 import { Site } from './site.ts'
 import { sharedConfig } from './vite-config.ts'
 
@@ -38,13 +34,13 @@ export class DevPages {
       this.#assumed.filesHold = false
       return
     }
-    const { moduleGraph } = server.environments.client
+    const { moduleGraph } = clientOf(server)
     for (const file of edited) moduleGraph.onFileChange(this.mirror.pathOf(file))
     if (added.length === 0) return
     for (const module of moduleGraph.idToModuleMap.values()) {
       const file = this.mirror.fileOf(module.id ?? undefined)
       if (!file || !module.transformResult) continue
-      if (isCSSRequest(file) || LOOKS_FOR_FILES.test(this.mirror.text(file)))
+      if (isCssRequest(file) || LOOKS_FOR_FILES.test(this.mirror.text(file)))
         moduleGraph.invalidateModule(module)
     }
   }
@@ -55,7 +51,7 @@ export class DevPages {
     const site = (this.#site = new Site(this.mirror, layout, server.config, 'dev'))
     const resolution = JSON.stringify([site.mappings, layout.server])
     if (resolution !== this.#assumed.resolution)
-      server.environments.client.moduleGraph.invalidateAll()
+      clientOf(server).moduleGraph.invalidateAll()
     this.#assumed.resolution = resolution
 
     await new Crawl(server, site, this.#marks).run()
@@ -65,10 +61,11 @@ export class DevPages {
   }
 
   /** Whether a new file may take over a path that has so far led to another. */
-  #redirectsImports({ config, environments }: ViteDevServer, file: string): boolean {
+  #redirectsImports(server: ViteDevServer, file: string): boolean {
+    const { config } = server
     const added = this.mirror.pathOf(file)
     if (config.publicDir && added.startsWith(`${config.publicDir}/`)) return true
-    const known = [...environments.client.moduleGraph.fileToModulesMap.keys()]
+    const known = [...clientOf(server).moduleGraph.fileToModulesMap.keys()]
     return known.some((other) => shortestImport(other) === shortestImport(added))
   }
 
@@ -79,6 +76,7 @@ export class DevPages {
     await this.#server?.close()
     this.#site = undefined
     this.#assumed = { entries: entries.join(), resolution: '', filesHold: true }
+    const { createServer, mergeConfig } = await loadVite(this.mirror)
     this.#server = await createServer(
       mergeConfig(
         sharedConfig(this.mirror, () => this.#site),

@@ -49,7 +49,7 @@ export function importMaps(currentSite: () => Site | undefined): Plugin {
         return file && site.mirror.pathOf(file)
       }
       return {
-        id: this.environment.mode === 'dev' ? LEFT_TO_BROWSER + specifier : specifier,
+        id: site.mode === 'dev' ? LEFT_TO_BROWSER + specifier : specifier,
         external: true,
       }
     },

@@ -1,11 +1,12 @@
 /** A release of the pages: `vite build`. */
 import path from 'node:path'
-import { createBuilder, mergeConfig, type Plugin, type ViteBuilder } from 'vite'
+import type { InlineConfig, Plugin, ResolvedConfig } from 'vite'
 import { contentOfFile } from '../bundle/content.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { hasError } from '../findings/finding.ts'
 import type { Layout } from '../project/layout.ts'
 import { listFiles, type Mirror } from '../project/mirror.ts'
+import { loadVite, type Vite } from '../project/vite.ts'
 import { isPrivate, Site } from './site.ts'
 import { privateFileFinding, sharedConfig } from './vite-config.ts'
 
@@ -19,12 +20,11 @@ export class ReleasePages {
 
   /** Throws only if the configuration fails. */
   async build(layout: Layout): Promise<Site> {
-    const builder = await this.#configure()
-    const site = (this.#site = new Site(this.mirror, layout, builder.config, 'release'))
-    const { client } = builder.environments
-    if (client && this.#inputs().length > 0 && !hasError(site.findings)) {
+    const { config, run } = await prepare(await loadVite(this.mirror), this.#settings())
+    const site = (this.#site = new Site(this.mirror, layout, config, 'release'))
+    if (this.#inputs().length > 0 && !hasError(site.findings)) {
       try {
-        await builder.build(client)
+        await run()
         for (const name of listFiles(this.outDir)) {
           site.add(`/${name}`, contentOfFile(path.join(this.outDir, name)))
         }
@@ -36,26 +36,23 @@ export class ReleasePages {
     return site
   }
 
-  #configure(): Promise<ViteBuilder> {
-    return createBuilder(
-      mergeConfig(
-        sharedConfig(this.mirror, () => this.#site),
-        {
-          plugins: [this.#plugin()],
-          // The minifier is to forgive what browsers and the --dev build forgive.
-          css: { lightningcss: { errorRecovery: true } },
-          build: {
-            outDir: this.outDir,
-            write: true,
-            watch: null,
-            emptyOutDir: true,
-            copyPublicDir: false,
-            sourcemap: false,
-            reportCompressedSize: false,
-          },
-        },
-      ),
-    )
+  #settings(): InlineConfig {
+    const shared = sharedConfig(this.mirror, () => this.#site)
+    return {
+      ...shared,
+      plugins: [shared.plugins, this.#plugin()],
+      // The minifier is to forgive what browsers and the --dev build forgive.
+      css: { ...shared.css, lightningcss: { errorRecovery: true } },
+      build: {
+        outDir: this.outDir,
+        write: true,
+        watch: null,
+        emptyOutDir: true,
+        copyPublicDir: false,
+        sourcemap: false,
+        reportCompressedSize: false,
+      },
+    }
   }
 
   #inputs(): string[] {
@@ -93,9 +90,22 @@ export class ReleasePages {
       generateBundle: (_options, output) => {
         for (const emitted of Object.values(output)) {
           if (emitted.type !== 'asset') continue
-          for (const source of emitted.originalFileNames) this.#guardAsset(source)
+          for (const source of emitted.originalFileNames ?? []) this.#guardAsset(source)
         }
       },
     }
   }
+}
+
+/** Reads the configuration, and gives a way to build by it for browsers. */
+async function prepare(
+  vite: Vite,
+  settings: InlineConfig,
+): Promise<{ config: ResolvedConfig; run(): Promise<unknown> }> {
+  if (!vite.createBuilder) {
+    const config = await vite.resolveConfig(settings, 'build', 'production', 'production')
+    return { config, run: () => vite.build(settings) }
+  }
+  const builder = await vite.createBuilder(settings)
+  return { config: builder.config, run: () => builder.build(builder.environments.client!) }
 }

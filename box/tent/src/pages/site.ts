@@ -38,7 +38,7 @@ export class Site {
     readonly mirror: Mirror,
     readonly layout: Layout,
     private readonly config: ResolvedConfig,
-    private readonly mode: Mode,
+    readonly mode: Mode,
   ) {
     this.pages = findPages(mirror, layout, config)
     this.mappings = mappingsOf(this.pages)

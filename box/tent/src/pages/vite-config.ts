@@ -1,10 +1,11 @@
 /** What we lay over a project's own Vite configuration, for --dev and release alike. */
 import path from 'node:path'
-import type { InlineConfig, Plugin } from 'vite'
+import type { InlineConfig, Plugin, ResolvedConfig } from 'vite'
 import { codes } from '../codes.ts'
 import { type Finding, FindingError, startOf } from '../findings/finding.ts'
 import { holdsJsx, jsonSyntax, SCRIPT_FILE, scriptSyntax, styleSyntax } from '../findings/syntax.ts'
 import type { Mirror } from '../project/mirror.ts'
+import { jsxMayBeAnywhere } from '../project/vite.ts'
 import { fenced } from './fenced.ts'
 import { importMaps } from './import-maps.ts'
 import { isPrivate, type Site } from './site.ts'
@@ -46,19 +47,19 @@ export function privateFileFinding(file: string): Finding {
 
 /** Vite's dev pipeline passes plain JavaScript and CSS on without parsing them. */
 function syntaxCheck(mirror: Mirror): Plugin {
+  let config: ResolvedConfig
   return {
     name: 'tent:syntax',
     enforce: 'pre',
+    configResolved: (resolved) => void (config = resolved),
     transform(code, id) {
       const file = mirror.fileOf(id)
       if (!file || /[?&](?:raw|url|worker|sharedworker)\b/.test(id)) return
-      const { oxc, css } = this.environment.config
-      const jsxMayBeAnywhere = oxc && oxc.include !== undefined
       let findings: Finding[] = []
       if (file.endsWith('.json')) findings = jsonSyntax(file, code, 'json')
-      else if (file.endsWith('.css') && css.transformer === 'postcss')
+      else if (file.endsWith('.css') && config.css.transformer !== 'lightningcss')
         findings = styleSyntax(file, code)
-      else if (SCRIPT_FILE.test(file) && !(jsxMayBeAnywhere && holdsJsx(file, code))) {
+      else if (SCRIPT_FILE.test(file) && !(jsxMayBeAnywhere(config) && holdsJsx(file, code))) {
         findings = scriptSyntax(file, code)
       }
       if (findings[0]) throw new FindingError(findings[0])

@@ -7,7 +7,9 @@ import type { Finding } from '../findings/finding.ts'
 import type { Source } from '../marks/mark.ts'
 import { asUtf8, startsWithBom } from './encoding.ts'
 
-const IGNORED_FOLDERS = new Set(['node_modules', '.git'])
+/** What the orchestrator tells a build. It is no part of the project. */
+export const OUR_FOLDER = '.tentbox'
+const IGNORED_FOLDERS = new Set(['node_modules', '.git', OUR_FOLDER])
 
 export interface Changes {
   added: string[]
