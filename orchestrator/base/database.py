@@ -49,6 +49,11 @@ MIGRATIONS = (
     ALTER TABLE workspaces ADD COLUMN allows_publish INTEGER NOT NULL DEFAULT 0;  -- its share does
     ALTER TABLE workspaces ADD COLUMN open_file TEXT;                 -- for `io` evals, as JSON
     """,
+    """
+    ALTER TABLE workspaces ADD COLUMN test_env BLOB;                  -- values by name, as JSON
+    ALTER TABLE workspaces ADD COLUMN live_env BLOB;
+    ALTER TABLE workspaces ADD COLUMN allowed_hosts TEXT NOT NULL DEFAULT '[]';  -- its own, as JSON
+    """,
 )
 LOCK_TIMEOUT = 5.0
 

@@ -8,7 +8,7 @@ import typer
 
 from orchestrator.base.errors import Finding
 from orchestrator.base.quantities import format_size
-from orchestrator.cli import box_commands, eval_commands, watch_commands
+from orchestrator.cli import box_commands, eval_commands, settings_commands, watch_commands
 from orchestrator.cli.asking import Id, ask
 from orchestrator.cli.terminal import GREEN, say, say_findings, say_table
 from orchestrator.client.connection import Connection
@@ -16,6 +16,8 @@ from orchestrator.client.connection import Connection
 app = typer.Typer()
 app.add_typer(eval_commands.app)
 app.add_typer(watch_commands.app)
+app.add_typer(settings_commands.env, name="env")
+app.add_typer(settings_commands.allow, name="allow")
 app.add_typer(box_commands.app, name="box")
 
 

@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlencode
@@ -116,6 +116,24 @@ class Connection:
         return self._call(
             "POST", "/console", {"workspace": id, "as": as_user, "roles": list(roles)}
         )
+
+    def env_set(self, id: str, values: Mapping[str, str], *, live: bool = False) -> Any:
+        return self._call("POST", _path(id, "/env/set"), {"values": dict(values), "live": live})
+
+    def env_ls(self, id: str, *, live: bool = False) -> Any:
+        return self._call("GET", _path(id, f"/env?live={live}"))
+
+    def env_rm(self, id: str, names: Sequence[str], *, live: bool = False) -> Any:
+        return self._call("POST", _path(id, "/env/rm"), {"names": list(names), "live": live})
+
+    def allow_add(self, id: str, hosts: Sequence[str]) -> Any:
+        return self._call("POST", _path(id, "/allow/add"), {"hosts": list(hosts)})
+
+    def allow_ls(self, id: str) -> Any:
+        return self._call("GET", _path(id, "/allow"))
+
+    def allow_rm(self, id: str, hosts: Sequence[str]) -> Any:
+        return self._call("POST", _path(id, "/allow/rm"), {"hosts": list(hosts)})
 
     def sleep(self, id: str) -> Any:
         return self._call("POST", _path(id, "/sleep"))

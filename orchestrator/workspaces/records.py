@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import get_args
 
 from orchestrator.base.counts import Counts, Side
 from orchestrator.base.database import Database
@@ -33,6 +34,13 @@ class LastBuild:
 
 
 @dataclass(frozen=True, slots=True)
+class StoredSettings:
+    env: Mapping[Side, bytes] = field(default_factory=dict, repr=False)
+    """As JSON, in which a sleeper's values take a fraction of the memory."""
+    allowed_hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     id: str
     owner: Caller | None
@@ -45,6 +53,7 @@ class Record:
     title: str | None = None
     open_file: OpenFile | None = None
     last_build: LastBuild = LastBuild()
+    settings: StoredSettings = StoredSettings()
     signing_key: bytes = field(default_factory=_new_key, repr=False)
     usage: Mapping[Side, Counts] = field(default_factory=dict)
     """As it was when the orchestrator began."""
@@ -98,6 +107,15 @@ class Records:
             workspace_id,
         )
 
+    async def set_settings(self, workspace_id: str, settings: StoredSettings) -> None:
+        await self._run(
+            "UPDATE workspaces SET test_env = ?, live_env = ?, allowed_hosts = ? WHERE id = ?",
+            settings.env.get("test"),
+            settings.env.get("live"),
+            json.dumps(settings.allowed_hosts),
+            workspace_id,
+        )
+
     async def set_usage(self, usage: Mapping[str, Mapping[Side, Counts]]) -> None:
         """By workspace."""
         rows = [(json.dumps(sides, default=asdict), id) for id, sides in usage.items()]
@@ -119,6 +137,7 @@ class Records:
 
 def _record(row: sqlite3.Row) -> Record:
     findings = tuple(map(Finding.from_json, json.loads(row["findings"])))
+    env = {side: values for side in get_args(Side) if (values := row[f"{side}_env"])}
     return Record(
         id=row["id"],
         owner=Caller(row["owner"], tuple(json.loads(row["roles"]))) if row["owner"] else None,
@@ -130,6 +149,7 @@ def _record(row: sqlite3.Row) -> Record:
         title=row["title"],
         open_file=OpenFile(**json.loads(row["open_file"])) if row["open_file"] else None,
         last_build=LastBuild(row["version"], row["sources"], findings),
+        settings=StoredSettings(env, tuple(json.loads(row["allowed_hosts"]))),
         signing_key=row["signing_key"] or _new_key(),
         usage={side: Counts(**counts) for side, counts in json.loads(row["usage"]).items()},
     )

@@ -141,6 +141,7 @@ class Registry:
                     folder=folder,
                     title=workspace.title,
                     open_file=workspace.open_file,
+                    settings=workspace.settings.stored,
                 )
             )
         return workspace  # noqa: RET504 (to mypy, a cancel scope may swallow a return)

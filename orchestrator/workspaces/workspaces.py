@@ -3,11 +3,12 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import BinaryIO
 
 import trio
 
+from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.events import Event, EventFeed, Feed, listening
 from orchestrator.base.logs import LogLine
@@ -174,6 +175,53 @@ class Workspaces:
     ) -> tuple[Finding, ...]:
         """Write the project's files as a tar file, and return what was left out."""
         return await trio.to_thread.run_sync(pack, (await self._get(id, caller)).project, into)
+
+    async def env_set(
+        self,
+        id: str,
+        values: Mapping[str, str],
+        *,
+        live: bool = False,
+        caller: Caller | None = None,
+    ) -> Info:
+        """Give one side values over its .env files, as one step. A failed build is no error."""
+        workspace = await self._get(id, caller)
+        return await _change_env(
+            workspace, live, lambda side: workspace.settings.set_env(side, values)
+        )
+
+    async def env_ls(
+        self, id: str, *, live: bool = False, caller: Caller | None = None
+    ) -> dict[str, str]:
+        return (await self._get(id, caller)).settings.env("live" if live else "test")
+
+    async def env_rm(
+        self, id: str, names: Sequence[str], *, live: bool = False, caller: Caller | None = None
+    ) -> Info:
+        workspace = await self._get(id, caller)
+        return await _change_env(
+            workspace, live, lambda side: workspace.settings.remove_env(side, names)
+        )
+
+    async def allow_add(
+        self, id: str, hosts: Sequence[str], *, caller: Caller | None = None
+    ) -> list[str]:
+        """Let it reach hosts besides the operator's. No caller may, not even its owner."""
+        self._grounds.access.check_is_operator(caller, "add to the allowed hosts")
+        workspace = await self._get(id, caller)
+        await _to_the_end(workspace, lambda: workspace.settings.add_hosts(hosts))
+        return list(workspace.settings.allowed_hosts)
+
+    async def allow_ls(self, id: str, *, caller: Caller | None = None) -> list[str]:
+        """The hosts that were added for it, without the operator's."""
+        return list((await self._get(id, caller)).settings.allowed_hosts)
+
+    async def allow_rm(
+        self, id: str, hosts: Sequence[str], *, caller: Caller | None = None
+    ) -> list[str]:
+        workspace = await self._get(id, caller)
+        await _to_the_end(workspace, lambda: workspace.settings.remove_hosts(hosts))
+        return list(workspace.settings.allowed_hosts)
 
     async def sleep(self, id: str, *, caller: Caller | None = None) -> Info:
         """Remove its boxes at once, whatever they are doing. The next request wakes it."""
@@ -345,6 +393,23 @@ class Workspaces:
     def _refuse_without_runtime(self, owner: Caller | None) -> None:
         if self._grounds.config.boxes.runtime == "none" and not self._grounds.trusts(owner):
             raise refusing.refusal()
+
+
+async def _change_env(
+    workspace: Workspace, live: bool, change: Callable[[Side], Awaitable[None]]
+) -> Info:
+    async def change_and_apply() -> None:
+        await change("live" if live else "test")
+        if not live:
+            await workspace.apply_env()
+
+    await _to_the_end(workspace, change_and_apply)
+    return workspace.info()
+
+
+async def _to_the_end(workspace: Workspace, work: Callable[[], Awaitable[None]]) -> None:
+    """It outlasts a caller who gives up, but not the workspace, whose id another may get."""
+    await workspace.boxes.background.start(work).result()
 
 
 def _with_findings(info: Info, further: tuple[Finding, ...]) -> Info:

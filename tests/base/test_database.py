@@ -5,6 +5,7 @@ import pytest
 
 from orchestrator import Code, TentError
 from orchestrator.base.database import MIGRATIONS, open_database
+from orchestrator.workspaces.records import Records, StoredSettings
 
 
 async def test_a_database_is_versioned_and_keeps_its_rows(tmp_path):
@@ -33,7 +34,7 @@ async def test_a_file_that_is_no_database_is_a_clear_error(tmp_path):
     assert caught.value.code is Code.DISK
 
 
-@pytest.mark.parametrize("format", [1, 2, 3])
+@pytest.mark.parametrize("format", range(1, len(MIGRATIONS)))
 async def test_a_database_of_an_earlier_format_opens_whole(tmp_path, format):
     row = ("shop", "u1", '["staff"]', "2026-01-01T00:00:00+00:00", None, 1, 1, "v", "s", "[]")
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as connection:
@@ -45,4 +46,9 @@ async def test_a_database_of_an_earlier_format_opens_whole(tmp_path, format):
         assert tuple(found)[: len(row)] == row
         assert (len(found["signing_key"]), found["usage"]) == (48, "{}")
         assert (found["title"], found["allows_publish"]) == (None, 0)
+        (record,) = await Records(database).all()
+        assert record.settings == StoredSettings()
+        settings = StoredSettings({"live": b'{"A":"1"}'}, ("api.example.com",))
+        await Records(database).set_settings("shop", settings)
+        assert (await Records(database).all())[0].settings == settings
         assert await database.run("SELECT * FROM boxes") == []

@@ -61,7 +61,7 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
         await workspaces.create("shop", owner=Caller("u1"))
         stranger = Caller("u2")
         names = "info url rm build check logs share unshare sleep wake box_ls box_stats"
-        names += " files shot diagnose console"
+        names += " files shot diagnose console env_ls allow_ls"
         for name in names.split():
             operation = getattr(workspaces, name)("shop", caller=stranger)
             assert await refusal(operation) is Code.FORBIDDEN
@@ -75,6 +75,10 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
             workspaces.write("shop", {"index.html": None}, caller=stranger),
             workspaces.unpack("shop", io.BytesIO(), caller=stranger),
             workspaces.inspect("shop", "https://example.com", caller=stranger),
+            workspaces.env_set("shop", {"A": "1"}, caller=stranger),
+            workspaces.env_rm("shop", ["A"], caller=stranger),
+            workspaces.allow_add("shop", ["api.example.com"], caller=stranger),
+            workspaces.allow_rm("shop", ["api.example.com"], caller=stranger),
             workspaces.console(caller=Caller("u1")),
             workspaces.console(as_user=Caller("u1")),
             workspaces.console("shop", as_user=stranger, caller=Caller("u1")),

@@ -1,0 +1,101 @@
+"""The commands under `env` and `allow`."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+
+from orchestrator.base.errors import Finding
+from orchestrator.cli.asking import Id, ask
+from orchestrator.cli.terminal import say, say_findings, say_table
+
+env = typer.Typer(help="Give a workspace's builds and server values, over its .env files.")
+allow = typer.Typer(help="Let one workspace reach hosts besides those of network.allow.")
+
+Live = Annotated[bool, typer.Option("--live", help="The live side's.")]
+Hosts = Annotated[list[str], typer.Argument(metavar="HOST…", help="Such as api.example.com.")]
+
+
+@env.command("set")
+def env_set(
+    context: typer.Context,
+    id: Id,
+    pairs: Annotated[
+        list[str], typer.Argument(metavar="NAME=VALUE…", help="Pages get the VITE_* ones.")
+    ],
+    live: Live = False,
+) -> None:
+    """Set values as one step. The workspace's code can read them."""
+    values = {}
+    for number, pair in enumerate(pairs, start=1):
+        name, equals, value = pair.partition("=")
+        if not equals:  # It is not quoted, since it may be a value.
+            raise typer.BadParameter(f"Pair {number} has no =. Write NAME=VALUE, with no space.")
+        values[name] = value
+    ask(
+        context,
+        f"Updating {id}",
+        lambda orchestrator: orchestrator.env_set(id, values, live=live),
+        lambda info: _say_changed("Set", values, info, live),
+    )
+
+
+@env.command("ls")
+def env_ls(context: typer.Context, id: Id, live: Live = False) -> None:
+    """List the values that were set."""
+
+    def say_values(values: dict[str, str]) -> None:
+        say_table(("NAME", "VALUE"), ((name, _on_one_line(text)) for name, text in values.items()))
+
+    ask(context, "Listing", lambda orchestrator: orchestrator.env_ls(id, live=live), say_values)
+
+
+@env.command("rm")
+def env_rm(
+    context: typer.Context,
+    id: Id,
+    names: Annotated[list[str], typer.Argument(metavar="NAME…", help="As `env ls` shows them.")],
+    live: Live = False,
+) -> None:
+    """Remove values as one step. The project's .env files count again."""
+    ask(
+        context,
+        f"Updating {id}",
+        lambda orchestrator: orchestrator.env_rm(id, names, live=live),
+        lambda info: _say_changed("Removed", names, info, live),
+    )
+
+
+@allow.command("add")
+def allow_add(context: typer.Context, id: Id, hosts: Hosts) -> None:
+    """Allow hosts, and list those that the workspace then has."""
+    ask(context, "Adding", lambda orchestrator: orchestrator.allow_add(id, hosts), _say_hosts)
+
+
+@allow.command("ls")
+def allow_ls(context: typer.Context, id: Id) -> None:
+    """List the hosts that were added."""
+    ask(context, "Listing", lambda orchestrator: orchestrator.allow_ls(id), _say_hosts)
+
+
+@allow.command("rm")
+def allow_rm(context: typer.Context, id: Id, hosts: Hosts) -> None:
+    """Take hosts back, and list those that are left."""
+    ask(context, "Removing", lambda orchestrator: orchestrator.allow_rm(id, hosts), _say_hosts)
+
+
+def _say_changed(done: str, names: Iterable[str], info: dict[str, Any], live: bool) -> None:
+    say(f"{done} {', '.join(names)} on the {'live' if live else 'test'} side.")
+    if not live:
+        say_findings(map(Finding.from_json, info["findings"]))
+
+
+def _say_hosts(hosts: list[str]) -> None:
+    say_table(("HOST",), ([host] for host in hosts))
+
+
+def _on_one_line(value: str) -> str:
+    """As it is or, where that would mislead, as a JSON string."""
+    is_plain = value.isprintable() and value == value.strip() and value[:1] not in ("", '"')
+    return value if is_plain else json.dumps(value, ensure_ascii=False)
