@@ -12,6 +12,7 @@ from . import chromium
 from .control import Control
 from .errors import FatalError
 from .link import dial, forward_visits
+from .proxy import Proxy
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +34,10 @@ async def run(link: Path, executable: Path) -> NoReturn:
 
     try:
         async with asyncio.TaskGroup() as tasks:
-            port = await forward_visits(link, tasks)
-            launching = tasks.create_task(chromium.launch(executable, port, tasks))
-            await Control(reader, writer, link, launching, tasks).serve()
+            proxy = Proxy(link)
+            ports = await forward_visits(link, tasks), await proxy.start(tasks)
+            launching = tasks.create_task(chromium.launch(executable, *ports, tasks))
+            await Control(reader, writer, link, proxy, launching, tasks).serve()
             leave(None)
     except* FatalError as errors:
         leave(str(errors.exceptions[0]))

@@ -16,14 +16,16 @@ _MOST_CORES = 4
 _PULSE_SECONDS = 1
 
 
-async def launch(executable: Path, visit_port: int, tasks: asyncio.TaskGroup) -> BrowserContext:
+async def launch(
+    executable: Path, visit_port: int, proxy_port: int, tasks: asyncio.TaskGroup
+) -> BrowserContext:
     """Return the profile in which every page opens. Its death raises FatalError in `tasks`."""
     _keep_threads_few()
     try:
         playwright = await async_playwright().start()
         browser = await playwright.chromium.launch(
             executable_path=executable,
-            args=_switches(visit_port),
+            args=_switches(visit_port, proxy_port),
             # /dev/shm is as large as /tmp, and has nothing else to hold.
             ignore_default_args=["--disable-dev-shm-usage"],
         )
@@ -36,10 +38,13 @@ async def launch(executable: Path, visit_port: int, tasks: asyncio.TaskGroup) ->
     return context
 
 
-def _switches(visit_port: int) -> list[str]:
+def _switches(visit_port: int, proxy_port: int) -> list[str]:
     return [
-        f"--host-resolver-rules=MAP *.localhost 127.0.0.1:{visit_port}, MAP * ~NOTFOUND",
-        "--no-proxy-server",
+        f"--host-resolver-rules=MAP *.localhost 127.0.0.1:{visit_port}, MAP * ~NOTFOUND,"
+        " EXCLUDE 127.0.0.1",
+        f"--proxy-server=socks5://127.0.0.1:{proxy_port}",
+        # Without the first, a page's calls to loopback would go to the box's own.
+        "--proxy-bypass-list=<-loopback>;*.localhost",
         # The headless shell isolates nothing unless told, and then ignores Origin-Agent-Cluster.
         "--site-per-process",
         "--num-raster-threads=1",

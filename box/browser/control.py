@@ -14,6 +14,7 @@ from .last_statement import load_esprima
 from .output import Output
 from .pages import Answer, Message, Pages
 from .playground import Playground
+from .proxy import Proxy
 from .stage import origin_of
 
 
@@ -23,12 +24,14 @@ class Control:
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
         link: Path,
+        proxy: Proxy,
         launching: asyncio.Future[BrowserContext],
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._reader = reader
         self._writer = writer
         self._link = link
+        self._proxy = proxy
         self._launching = launching
         self._tasks = tasks
         self._esprima_loaded = tasks.create_task(asyncio.to_thread(load_esprima))
@@ -70,5 +73,5 @@ class Control:
         except (CutShortError, NotReadyError) as error:
             raise FatalError(f"The playground did not load: {error}.") from error
         journal = Journal(Door(self._link, playground_url), origin_of(output_url))
-        output = Output(output_url, playground, journal, self._tasks)
+        output = Output(output_url, playground, journal, self._proxy, self._tasks)
         return Pages(playground, output, journal, self._esprima_loaded)

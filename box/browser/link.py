@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import socket
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ _BACKLOG_PAUSE = 0.01
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-async def dial(link: Path, purpose: Literal["control", "visit"]) -> Connection:
+async def dial(link: Path, purpose: Literal["control", "visit", "reach"], *more: str) -> Connection:
     with contextlib.ExitStack() as on_failure:
         sock = on_failure.enter_context(socket.socket(socket.AF_UNIX))
         sock.setblocking(False)
@@ -27,7 +28,7 @@ async def dial(link: Path, purpose: Literal["control", "visit"]) -> Connection:
         on_failure.pop_all()
     limit = _LONGEST_LINE if purpose == "control" else _CHUNK
     reader, writer = await asyncio.open_unix_connection(sock=sock, limit=limit)
-    writer.write(f"{purpose}\n".encode())
+    writer.write(" ".join((purpose, *more)).encode() + b"\n")
     return reader, writer
 
 
@@ -42,8 +43,28 @@ def _connect(sock: socket.socket, link: Path) -> bool:
 async def forward_visits(link: Path, tasks: asyncio.TaskGroup) -> int:
     """Turn each connection to a loopback port into a `visit`, and return that port."""
 
+    async def visit(chromium: Connection) -> None:
+        try:
+            door = await dial(link, "visit")
+        except OSError as error:
+            log.warning("The browser box cannot reach the door: %s", error)
+            return
+        await join(chromium, door)
+
+    return await serve_on_loopback(visit, tasks)
+
+
+async def serve_on_loopback(
+    attend: Callable[[Connection], Awaitable[None]], tasks: asyncio.TaskGroup
+) -> int:
+    """Returns the port."""
+
+    async def attend_and_close(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer):
+            await attend((reader, writer))
+
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        tasks.create_task(_visit(link, reader, writer))
+        tasks.create_task(attend_and_close(reader, writer))
 
     server = await asyncio.start_server(accept, "127.0.0.1", 0)
     tasks.create_task(server.serve_forever())
@@ -51,16 +72,8 @@ async def forward_visits(link: Path, tasks: asyncio.TaskGroup) -> int:
     return port
 
 
-async def _visit(
-    link: Path, from_chromium: asyncio.StreamReader, to_chromium: asyncio.StreamWriter
-) -> None:
-    with contextlib.closing(to_chromium):
-        try:
-            from_door, to_door = await dial(link, "visit")
-        except OSError as error:
-            log.warning("The browser box cannot reach the door: %s", error)
-            return
-        await asyncio.gather(_pump(from_chromium, to_door), _pump(from_door, to_chromium))
+async def join(one: Connection, other: Connection) -> None:
+    await asyncio.gather(_pump(one[0], other[1]), _pump(other[0], one[1]))
 
 
 async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:

@@ -9,6 +9,7 @@ from playwright.async_api import Frame, Page
 from .errors import CutShortError, Ending, NotReadyError
 from .journal import Journal
 from .playground import Playground
+from .proxy import Proxy
 from .reporter import Reporter
 from .scripts import Scripts
 from .stage import Ready, Stage, Starting, origin_of
@@ -26,7 +27,12 @@ class Output(Stage):
     name = "output"
 
     def __init__(
-        self, url: str, playground: Playground, journal: Journal, tasks: asyncio.TaskGroup
+        self,
+        url: str,
+        playground: Playground,
+        journal: Journal,
+        proxy: Proxy,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         super().__init__(url, tasks)
         self._playground = playground
@@ -36,7 +42,7 @@ class Output(Stage):
         self._route = url
         self._scripts = Scripts()
         self._journal = journal
-        self._reporter = Reporter(journal, lambda: self._end(Ending.FLOODED), tasks)
+        self._reporter = Reporter(journal, proxy, lambda: self._end(Ending.FLOODED), tasks)
 
     def show(self, version: str | None) -> None:
         if version != self._version:

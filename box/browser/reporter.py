@@ -7,6 +7,7 @@ runs, and their events go on after a crash.
 import asyncio
 import contextlib
 import json
+import time
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from . import kit
 from .journal import Journal, Kind, Level
+from .proxy import FAILURE, Proxy
 
 _LEVELS: dict[str, Level] = {"debug": "debug", "info": "info", "warning": "warn", "error": "error"}
 # Chromium's words for what has an entry already, or is only true of a page in a frame.
@@ -22,6 +24,7 @@ _NOISE = ("Failed to load resource", "Blocked autofocusing")
 _CANCELLED = "net::ERR_ABORTED"
 _MOST_FRAMES_TEXT = 4000
 _MOST_CALLERS = 1000
+_CAUSES_SECONDS, _MOST_CAUSES = 60, 20
 # The kit paces what a document logs. Nothing can pace a worker, or Chromium's own complaints.
 # Those share Playwright's pipe with every eval, and it carries about 500 messages a second.
 _FLOOD_MILLISECONDS, _FLOOD_MESSAGES, _FLOOD_CHARACTERS = 2000, 500, 16 * 2**20
@@ -29,13 +32,16 @@ _FLOOD_MILLISECONDS, _FLOOD_MESSAGES, _FLOOD_CHARACTERS = 2000, 500, 16 * 2**20
 
 class Reporter:
     def __init__(
-        self, journal: Journal, on_flood: Callable[[], None], tasks: asyncio.TaskGroup
+        self, journal: Journal, proxy: Proxy, on_flood: Callable[[], None], tasks: asyncio.TaskGroup
     ) -> None:
         self._journal = journal
+        self._proxy = proxy
         self._on_flood = on_flood
         self._tasks = tasks
         self._heard: Page | None = None
         self._callers: dict[str, str] = {}
+        self._causes_told: set[str] = set()
+        self._causes_period: object = None
         self._counted_since = 0.0
         self._messages = self._characters = 0
 
@@ -110,8 +116,21 @@ class Reporter:
 
     def _on_failure(self, request: Request) -> None:
         response = request.existing_response
-        if request.failure != _CANCELLED and not (response and response.status >= 400):
+        if request.failure == FAILURE and (cause := self._proxy.cause_of_failure(request.url)):
+            if self._is_news(cause):
+                self._add_failure(request, cause)
+        elif request.failure != _CANCELLED and not (response and response.status >= 400):
             self._add_failure(request, request.failure or "failed")
+
+    def _is_news(self, cause: str) -> bool:
+        """A gallery from a host that is refused must not push all else out of the journal."""
+        period = self._journal.sources.version, time.monotonic() // _CAUSES_SECONDS
+        if period != self._causes_period:
+            self._causes_period, self._causes_told = period, set()
+        if cause in self._causes_told or len(self._causes_told) >= _MOST_CAUSES:
+            return False
+        self._causes_told.add(cause)
+        return True
 
     def _add_failure(self, request: Request, outcome: str) -> None:
         with contextlib.suppress(PlaywrightError):  # A pop-up's first request has no frame.

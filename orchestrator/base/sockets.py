@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import weakref
 from pathlib import Path
 
 import trio
@@ -9,6 +10,8 @@ import trio
 from orchestrator.base.config import Listen
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import socket_address
+
+_doors = weakref.WeakKeyDictionary[trio.SocketListener, int]()
 
 
 def listen_unix(path: Path, mode: int) -> trio.SocketListener:
@@ -42,4 +45,10 @@ async def listen_tcp(listen: Listen) -> trio.SocketListener:
             f"The door cannot listen on {listen}: {error.strerror}.",
             "Pass another --port (0 picks a free one), or change door.listen.",
         ) from error
+    _doors[listener] = listener.socket.getsockname()[1]
     return listener
+
+
+def door_ports() -> set[int]:
+    """Of every door in this process: a product may run several homes, and a box gets into none."""
+    return {port for listener, port in _doors.items() if listener.socket.fileno() >= 0}

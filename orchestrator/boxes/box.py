@@ -13,9 +13,10 @@ from orchestrator.base.usage import Usage
 from orchestrator.boxes.failures import StoppedError
 from orchestrator.boxes.lifecycle import Happened, State, after
 from orchestrator.boxes.link import Link, OnVisit, Question
+from orchestrator.boxes.network.proxy import Proxy
 from orchestrator.boxes.output import Output
 from orchestrator.boxes.quota import Quota
-from orchestrator.boxes.runtime import BoxSpec, Container, Exit, OnOutput
+from orchestrator.boxes.runtime import BoxSpec, Container, Exit, Kind, OnOutput
 from orchestrator.boxes.tenant import Tenant
 
 _ALIVE = (State.RUNNING, State.STARTING, State.PAUSED)
@@ -89,6 +90,8 @@ class Box:
         self.tenant = tenant
         self.output.log = tenant.log
         self.link.on_visit = on_visit
+        if self.spec.kind in (Kind.ROOM, Kind.BROWSER):
+            self.link.on_reach = Proxy(tenant, self.name).attend
         tenant.box_time.change(self.state is State.RUNNING)
         self.usage.touch()
         self._on_state(self)

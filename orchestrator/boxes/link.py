@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import socket
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -19,10 +20,12 @@ from orchestrator.boxes.runtime import Container, Kind
 MAX_LINE = {Kind.BUILD: 4 * MB, Kind.ROOM: KB, Kind.BROWSER: KB, Kind.PACKAGE: MB}
 MAX_TEXT = {Kind.BUILD: 0, Kind.ROOM: 0, Kind.BROWSER: 16 * MB, Kind.PACKAGE: 0}
 MAX_OPENING = 64
+MAX_FIRST_LINE = KB
 MAX_VISITS = 256
 OPENING_TIMEOUT = 30.0
 
 OnVisit = Callable[[trio.SocketStream], Awaitable[None]]
+OnReach = Callable[[trio.SocketStream, bytes], Awaitable[None]]
 T = TypeVar("T")
 
 
@@ -54,6 +57,7 @@ class Link:
         self._kind = kind
         self._on_open: Callable[[], None] | None = on_open
         self.on_visit = on_visit
+        self.on_reach: OnReach | None = None
         self._visits = trio.CapacityLimiter(MAX_VISITS)
         self._ids = itertools.count(1)
         self._questions: dict[int, Question] = {}
@@ -124,8 +128,10 @@ class Link:
                 if self._visits.available_tokens >= 1:
                     async with self._visits:
                         await self.on_visit(stream)
+            elif (wanted := re.fullmatch(rb"reach (.*)\n", purpose)) and self.on_reach:
+                await self.on_reach(stream, wanted[1])
             elif purpose:
-                raise BrokenLinkError(f"opened a connection on its link with {purpose!r}")
+                raise BrokenLinkError(f"opened a connection on its link with {purpose[:60]!r}")
 
     async def _write(self, stream: trio.SocketStream) -> None:
         # The reader learns of a closed connection too, and ends the link.
@@ -189,8 +195,8 @@ async def _first_line(stream: trio.SocketStream) -> bytes:
     """The line that opens a connection, and not a byte of what follows it."""
     line = b""
     with trio.move_on_after(OPENING_TIMEOUT), contextlib.suppress(OSError):
-        while len(line) < 16 and not line.endswith(b"\n"):
-            if not (ahead := await stream.socket.recv(16, socket.MSG_PEEK)):
+        while len(line) < MAX_FIRST_LINE and not line.endswith(b"\n"):
+            if not (ahead := await stream.socket.recv(MAX_FIRST_LINE - len(line), socket.MSG_PEEK)):
                 break
             line += await stream.socket.recv(ahead.find(b"\n") + 1 or len(ahead))
     return line

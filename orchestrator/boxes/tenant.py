@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.base.counts import Stopwatch
+from orchestrator.base.events import Listeners
 from orchestrator.base.logs import Log
 from orchestrator.base.usage import Usage
 
@@ -18,6 +19,10 @@ class Tenant:
     box_time: Stopwatch
     allowed_hosts: Callable[[], Sequence[str]] = tuple
     """The operator's and the workspace's own, as they are at this moment."""
+    is_door_host: Callable[[str], bool] = lambda name: False
+    """Whether the door answers to this name, which may lead to it through a front proxy."""
+    failed_calls: Listeners[str] = field(default_factory=Listeners)
+    """Told what the log is told of calls to other hosts."""
     usage: Usage = field(default_factory=Usage)
     """Work that keeps all of the workspace's boxes awake, such as an eval."""
 

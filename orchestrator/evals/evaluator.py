@@ -47,6 +47,9 @@ class Evaluator:
         self._use_for = use_for
         self._browser: Browser | None = None
         self._running = Counter[Channel]()
+        boxes.tenant.failed_calls.append(
+            lambda text: self.console.add_failed_call(subject.version, text)
+        )
 
     @property
     def user(self) -> str | None:
@@ -59,13 +62,13 @@ class Evaluator:
     def wake(self) -> Browser:
         if not self._browser or not self._browser.box.alive:
             if not self._browser:
-                self.console.start_afresh()
+                self.console.listeners.tell([])  # They may hold what was there before it rested.
             self._browser = Browser(self._boxes, self._pages(), self.console)
             self._boxes.background.start(partial(self._show, self._browser))
         return self._browser
 
     def rest(self) -> None:
-        if self._browser and not self._browser.box.alive:
+        if not self._browser or not self._browser.box.alive:
             self._browser = None
             self.console.entries.clear()
 

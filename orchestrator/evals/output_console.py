@@ -1,6 +1,7 @@
-"""What the output has logged, thrown and failed to fetch, as its browser box tells it."""
+"""What the output has logged, thrown and failed to fetch, and the calls that no box could make."""
 
 import contextlib
+import time
 from collections import deque
 from typing import Annotated, Any, Literal
 
@@ -42,9 +43,9 @@ class OutputConsole:
         self.entries = deque[Entry](maxlen=MAX_ENTRIES)
         self.listeners = Listeners[list[Entry]]()
 
-    def start_afresh(self) -> None:
-        self.entries.clear()
-        self.listeners.tell([])
+    def add_failed_call(self, version: str | None, text: str) -> None:
+        entry = _Entry(time=time.time(), version=version, kind="request", level="error", text=text)
+        self._add([entry.model_dump(exclude_defaults=True)])
 
     def take_in(self, lines: str) -> None:
         """One entry on each line. What is none is dropped."""
@@ -54,5 +55,8 @@ class OutputConsole:
                 with contextlib.suppress(ValidationError):
                     new.append(_Entry.model_validate_json(line).model_dump(exclude_defaults=True))
         if new:
-            self.entries.extend(new)
-            self.listeners.tell(new)
+            self._add(new)
+
+    def _add(self, new: list[Entry]) -> None:
+        self.entries.extend(new)
+        self.listeners.tell(new)

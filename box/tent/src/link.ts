@@ -2,11 +2,12 @@
 import net from 'node:net'
 import { createInterface } from 'node:readline'
 
-export type Purpose = 'control' | 'serve' | 'visit' | 'reach'
+export type Purpose = 'control' | 'serve' | 'visit' | `reach ${string}`
 
 export function dial(socketPath: string, purpose: Purpose): net.Socket {
-  // Node's HTTP server closes its own half of a connection.
-  const socket = net.connect({ path: socketPath, allowHalfOpen: purpose === 'serve' })
+  // Node's HTTP server closes its own half of a connection, and so does whoever calls a host.
+  const allowHalfOpen = purpose === 'serve' || purpose.startsWith('reach')
+  const socket = net.connect({ path: socketPath, allowHalfOpen })
   socket.write(`${purpose}\n`)
   return socket
 }

@@ -178,9 +178,10 @@ def test_what_is_thrown_without_a_stack_has_the_place_that_chromium_gives(app):
 def test_a_failed_request_is_one_entry_with_its_caller_and_a_cancelled_one_none(app):
     source = """await fetch("/plain.js", { signal: AbortSignal.timeout(0) }).catch(() => {});
         await load("/api/x?y#z"); await fetch("http://elsewhere.invalid/").catch(() => {})"""
-    assert [(entry["text"], place(entry)) for entry in logged_by(app, source)] == [
+    pages_own = [entry for entry in logged_by(app, source) if "where" in entry]
+    assert [(entry["text"].partition(" is not")[0], place(entry)) for entry in pages_own] == [
         ("POST /api/x?y: 404", "src/main.tsx:11:10"),
-        ("GET http://elsewhere.invalid/: net::ERR_NAME_NOT_RESOLVED", "o.eval.js:3:49"),
+        ("GET http://elsewhere.invalid/: T0026: elsewhere.invalid:80", "o.eval.js:3:49"),
     ]
 
 
