@@ -68,3 +68,5 @@ class Bundle:
     files: Path
     """The folder that holds each content under its hash."""
     sizes: Mapping[str, int]
+    packages: Path | None = None
+    """The file that says which packages its server needs."""

@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    SecretStr,
     StrictBool,
     StrictFloat,
     StrictInt,
@@ -66,6 +67,12 @@ def _origin_with_id(value: str) -> str:
     if origin.count("{id}") != 1 or "*" in origin:
         raise ValueError('should hold {id} once, as in "https://{id}.example.com"')
     return origin
+
+
+def _registry(value: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", value.strip(), re.IGNORECASE):
+        raise ValueError('should be an address, such as "https://npm.example.com/"')
+    return value.strip()
 
 
 def host_of(origin: str) -> str:
@@ -144,6 +151,14 @@ class NetworkConfig(Table):
     allow: tuple[Annotated[str, AfterValidator(checked_entry)], ...] = ()
 
 
+class PackagesConfig(Table):
+    install: StrictBool = True
+    registry: Annotated[str, AfterValidator(_registry)] | None = Field(default=None, repr=False)
+    token: SecretStr | None = None
+    cache_size: Size = 20 * GB
+    install_timeout: Duration = 300.0
+
+
 class BoxLimits(Table):
     memory: Annotated[Size, _at_least(32 * MB)] = GB
     cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
@@ -200,22 +215,10 @@ class Config(Table):
     lazy: StrictBool = True
     door: DoorConfig = DoorConfig()
     network: NetworkConfig = NetworkConfig()
+    packages: PackagesConfig = PackagesConfig()
     boxes: BoxesConfig = BoxesConfig()
 
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""
-        reserved = {
-            "": ("turns_kept", "mail", "lazy"),
-            "network": ("allow",),
-            "boxes": ("package",),
-        }
-        changed = []
-        for name, keys in reserved.items():
-            table: Table = getattr(self, name) if name else self
-            defaults = type(table)()
-            changed += [
-                f"{name}.{key}".lstrip(".")
-                for key in keys
-                if getattr(table, key) != getattr(defaults, key)
-            ]
-        return changed
+        reserved, defaults = ("turns_kept", "mail", "lazy"), Config()
+        return [key for key in reserved if getattr(self, key) != getattr(defaults, key)]

@@ -19,6 +19,7 @@ from orchestrator.base.text import clipped, decode
 
 MAX_SIZE = MB
 
+_MAY_HOLD_SECRETS = ("packages.token", "packages.registry")
 _EXPECTED = {"tuple_type": "should be a list", "model_type": "should be a table"}
 
 
@@ -96,7 +97,8 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
     rule = _EXPECTED.get(error["type"], rule)
     if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
         rule += ", without quotes"
-    value = "" if isinstance(error["input"], dict) else f" (it is {error['input']!r:.80})"
+    is_hidden = isinstance(error["input"], dict) or key in _MAY_HOLD_SECRETS
+    value = "" if is_hidden else f" (it is {error['input']!r:.80})"
     return f"{key} {rule}{value}", f"Correct {key}."
 
 

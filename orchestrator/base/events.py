@@ -54,8 +54,8 @@ class Events:
 
 def log_event(event: Event) -> None:
     """The record carries the event too, for a formatter that wants its fields."""
-    if event.type == "console":
-        return  # A page must not be able to fill the operator's log.
+    if event.type == "console" or event.state == "installing":
+        return  # A project must not be able to fill the operator's log.
     error = event.data.get("error")
     logger.log(
         logging.WARNING if error else logging.INFO,

@@ -47,6 +47,10 @@ class Home:
     def boxes(self) -> Path:
         return self.path / "_boxes"
 
+    @property
+    def packages(self) -> Path:
+        return self.path / "_packages"
+
     def workspace(self, workspace_id: str) -> Path:
         return self.path / workspace_id
 

@@ -13,7 +13,12 @@ from orchestrator.boxes.runtime import Kind
 ALWAYS_ADMITTED = 3
 # A young box has yet to take the memory that it will, so it is counted at a usual size.
 YOUNG_SECONDS = 10.0
-USUAL_MEMORY = {Kind.BUILD: 300 * MB, Kind.ROOM: 50 * MB, Kind.BROWSER: 300 * MB}
+USUAL_MEMORY = {
+    Kind.BUILD: 300 * MB,
+    Kind.ROOM: 50 * MB,
+    Kind.BROWSER: 300 * MB,
+    Kind.PACKAGE: 300 * MB,
+}
 
 
 class Admission:

@@ -2,7 +2,7 @@
 
 from orchestrator.base.errors import Code, TentError
 
-OF_THE_MACHINE = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK)
+OF_THE_MACHINE = (Code.NO_RUNTIME, Code.NO_IMAGE, Code.DISK, Code.REGISTRY_DOWN)
 
 
 class StoppedError(TentError):

@@ -61,6 +61,10 @@ class Pool:
         timeout = boxes.queue_timeout
         self.starts = slots(boxes.parallel_starts, timeout, "start", "boxes.parallel_starts")
         self.builds = slots(boxes.parallel_builds, timeout, "build", "boxes.parallel_builds")
+        # Apart from the builds', or a few long installations would hold up every save.
+        self.installs = slots(
+            boxes.parallel_builds, timeout, "installation", "boxes.parallel_builds"
+        )
         self._home = home
         self._settings = config
         self._ledger = ledger
@@ -129,7 +133,7 @@ class Pool:
             self._home.boxes.mkdir(0o700, exist_ok=True)
             spec.given.mkdir(parents=True)
             spec.given.chmod(0o755)
-        quota = Quota(spec, self.host, self._measuring) if kind is Kind.BUILD else None
+        quota = Quota(spec, self.host, self._measuring) if kind.writes else None
         box = self._boxes[box_id] = Box(
             spec, quota, self._on_state, self.admission.queue.look_again
         )

@@ -11,7 +11,7 @@ from orchestrator.base.folders import MAX_DEPTH, Folder
 from orchestrator.base.quantities import format_size
 from orchestrator.boxes.failures import HostFullError
 from orchestrator.boxes.host import Host, Space
-from orchestrator.boxes.runtime import BoxSpec
+from orchestrator.boxes.runtime import BoxSpec, Kind
 
 # The deepest project, with room for the builder's own folders above it and for packages below.
 MAX_WORK_DEPTH = MAX_DEPTH + 60
@@ -31,6 +31,7 @@ class Quota:
     def __init__(self, spec: BoxSpec, host: Host, threads: trio.CapacityLimiter) -> None:
         self.measured = Measured(0, 0)
         self._spec = spec
+        self._name = spec.kind.noun
         self._host = host
         self._threads = threads
         self._space_then: Space | None = None
@@ -52,7 +53,8 @@ class Quota:
         if space.shortage:
             raise HostFullError(
                 Code.OVER_LIMIT,
-                f"The build box was stopped, as the host's disk is nearly full: {space.shortage}.",
+                f"The {self._name} was stopped, as the host's disk is nearly full:"
+                f" {space.shortage}.",
                 "Have the build write less, free some space, or lower boxes.min_free_disk.",
             )
 
@@ -75,7 +77,8 @@ class Quota:
                 # What cannot be measured could hide any amount.
                 raise TentError(
                     Code.OVER_LIMIT,
-                    f"The build box was stopped. Its folder cannot be measured: {error.strerror}.",
+                    f"The {self._name} was stopped. Its folder cannot be measured:"
+                    f" {error.strerror}.",
                     "Have the build leave its folders readable, and nest them less deeply.",
                 ) from None
         now = trio.current_time()
@@ -100,8 +103,11 @@ class Quota:
         return Measured(size, files)
 
     def _over(self, what: str, setting: str) -> TentError:
+        less = (
+            "Have the build write less" if self._spec.kind is Kind.BUILD else "Use fewer packages"
+        )
         return TentError(
             Code.OVER_LIMIT,
-            f"The build box {what}, and was stopped.",
-            f"Have the build write less, or raise boxes.{setting}.",
+            f"The {self._name} {what}, and was stopped.",
+            f"{less}, or raise boxes.{setting}.",
         )

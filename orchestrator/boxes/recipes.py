@@ -63,4 +63,4 @@ def _files_at(path: Path) -> Iterator[Path]:
 
 TENT = Recipe("tent", "node:24-bookworm-slim", "box/tent")
 BROWSER = Recipe("browser", "debian:bookworm-slim", "box/browser")
-RECIPES = {Kind.BUILD: TENT, Kind.ROOM: TENT, Kind.BROWSER: BROWSER}
+RECIPES = {Kind.BUILD: TENT, Kind.ROOM: TENT, Kind.BROWSER: BROWSER, Kind.PACKAGE: TENT}

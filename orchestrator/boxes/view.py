@@ -1,12 +1,13 @@
 """One workspace's view of the pool."""
 
-import contextlib
 from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from orchestrator.base.tasks import Background
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.link import OnVisit
 from orchestrator.boxes.pool import Pool
+from orchestrator.boxes.queue import FairQueue
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.tenant import Tenant
 
@@ -30,15 +31,21 @@ class Boxes:
     def all(self) -> list[Box]:
         return self._pool.boxes(self.workspace)
 
-    @contextlib.asynccontextmanager
-    async def building(self) -> AsyncIterator[None]:
+    def building(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the host's slots for builds."""
-        self._pool.host.check_space()
-        if not any(box.spec.kind is Kind.BUILD and box.alive for box in self.all()):
-            await self._builds_on.prepare(Kind.BUILD)  # which may take minutes, and needs no slot
-        async with self._pool.builds.entered(self.tenant.queues_as, self):
-            with self.tenant.build_time:
-                yield
+        return self._working(Kind.BUILD, self._pool.builds)
+
+    def installing(self) -> AbstractAsyncContextManager[None]:
+        return self._working(Kind.PACKAGE, self._pool.installs)
 
     async def until_mended(self) -> bool:
         return await self._pool.until_mended(self._builds_on)
+
+    @asynccontextmanager
+    async def _working(self, kind: Kind, slots: FairQueue[object]) -> AsyncIterator[None]:
+        self._pool.host.check_space()
+        if not any(box.spec.kind is kind and box.alive for box in self.all()):
+            await self._builds_on.prepare(kind)  # which may take minutes, and needs no slot
+        async with slots.entered(self.tenant.queues_as, self):
+            with self.tenant.build_time:
+                yield

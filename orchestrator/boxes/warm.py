@@ -19,6 +19,8 @@ class WarmBoxes:
         self._backoff = Backoff(1, 30)
 
     def take(self, kind: Kind) -> Box | None:
+        if kind is Kind.PACKAGE:
+            return None  # Its start is a small part of an installation.
         boxes = self._boxes.setdefault(kind, [])
         box = next((box for box in boxes if box.alive), None)
         if box:

@@ -2,21 +2,24 @@
 
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import trio
 from pydantic import ValidationError
 
 from orchestrator.base.bundle import Bundle
-from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.folders import Folder, remove_entry
 from orchestrator.base.text import printable
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind, OnOutput
 from orchestrator.boxes.view import Boxes
 from orchestrator.builds.bundles import Bundles
+from orchestrator.builds.packages.cache import PackageSet
+from orchestrator.builds.packages.dependencies import Dependencies, Provided
 from orchestrator.builds.report import Ran, Report, read_report
 from orchestrator.builds.sources import Copy, Scanner, Sources
 
@@ -25,72 +28,139 @@ STDERR_SHOWN = 400
 
 @dataclass(frozen=True, slots=True)
 class Built:
-    sources: str
-    """The digest of what was built."""
+    sources: str | None
+    """The digest of what was built, unless its manifests changed while it was."""
     findings: tuple[Finding, ...]
     bundle: Bundle | None
+
+
+@dataclass(frozen=True, slots=True)
+class _BuildBox:
+    box: Box
+    copy: Copy
+    packages: PackageSet | None
+    """For good: other packages take a new box."""
+
+    def suits(self, provided: Provided) -> bool:
+        return self.box.alive and (not provided.is_known or provided.packages == self.packages)
 
 
 class Builder:
     """Hold `turn` around each of its methods: a box runs one command at a time."""
 
-    def __init__(self, project: Path, bundles: Bundles, boxes: Boxes) -> None:
+    def __init__(
+        self,
+        project: Path,
+        bundles: Bundles,
+        boxes: Boxes,
+        dependencies: Dependencies,
+        env: Callable[[], Mapping[str, str]],
+    ) -> None:
         self.turn = trio.StrictFIFOLock()
+        self.dependencies = dependencies
         self._scanner = Scanner(project)
         self._bundles = bundles
         self._boxes = boxes
-        self._current: tuple[Box, Copy] | None = None
+        self._env = env
+        self._current: _BuildBox | None = None
         self._numbers = itertools.count(1)
 
     async def scan(self) -> Sources:
-        return await trio.to_thread.run_sync(self._scanner.scan)
+        env = {name: value for name, value in self._env().items() if name.startswith("VITE_")}
+        return replace(await trio.to_thread.run_sync(self._scanner.scan), env=env)
 
     async def build(self, sources: Sources) -> Built:
-        async with self._box_with(sources) as (box, copied):
-            number = str(next(self._numbers))
-            out = f"{(await box.ready()).work_path}/builds/{number}"
-            async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
-                bundle = await box.use_folders(lambda: self._seal(box.spec.work, number, report))
-        return Built(copied.digest, report.findings + copied.left_out, bundle)
+        async with self._packages_for(sources) as (sources, provided):
+            if errors_among(provided.findings):
+                return self._built(sources, provided.findings, None)
+            async with self._box_with(sources, provided) as (box, copied):
+                number = str(next(self._numbers))
+                out = f"{(await box.ready()).work_path}/builds/{number}"
+                async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
+                    seal = partial(self._seal, box.spec.work, number, report, provided.packages)
+                    bundle = await box.use_folders(seal)
+        return self._built(copied, report.findings + provided.findings, bundle)
 
     async def check(self) -> tuple[Finding, ...]:
-        async with (
-            self._box_with(await self.scan()) as (box, copied),
-            self._tent(box, "check", "--json") as report,
-        ):
-            return report.findings + copied.left_out
+        async with self._packages_for(await self.scan()) as (sources, provided):
+            if errors_among(provided.findings):
+                return provided.findings + sources.left_out
+            async with (
+                self._box_with(sources, provided) as (box, copied),
+                self._tent(box, "check", "--json") as report,
+            ):
+                return report.findings + provided.findings + copied.left_out
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
-        async with self._box_with(await self.scan()) as (box, _), self._in_time(box, "The command"):
+        async with self._box_up_to_date() as box, self._in_time(box, "The command"):
             return await box.exec(command, on_output)
 
     async def wake(self) -> Box:
-        async with self._box_with(await self.scan()) as (box, _):
+        async with self._box_up_to_date() as box:
             return box
 
     def rest(self) -> None:
         """Let go of what can be had again. This needs no turn."""
         self._scanner = Scanner(self._scanner.project)
-        if self._current and not self._current[0].alive:
+        self.dependencies.rest()
+        if self._current and not self._current.box.alive:
             self._current = None
 
-    def _seal(self, work: Path, number: str, report: Report) -> Bundle | None:
+    def _built(
+        self, sources: Sources, findings: tuple[Finding, ...], bundle: Bundle | None
+    ) -> Built:
+        is_current = self.dependencies.are_those_of(sources.hashes)
+        return Built(sources.digest if is_current else None, findings + sources.left_out, bundle)
+
+    def _seal(
+        self, work: Path, number: str, report: Report, packages: PackageSet | None
+    ) -> Bundle | None:
         try:
-            return self._bundles.seal(work, f"builds/{number}") if report.ok else None
+            if not report.ok:
+                return None
+            return self._bundles.seal(work, f"builds/{number}", packages.ask if packages else None)
         finally:
             _delete_build(work, number)
 
     @contextlib.asynccontextmanager
-    async def _box_with(self, sources: Sources) -> AsyncIterator[tuple[Box, Sources]]:
+    async def _packages_for(self, sources: Sources) -> AsyncIterator[tuple[Sources, Provided]]:
+        may_install = not self.dependencies.are_those_of(sources.hashes)
+        async with self.dependencies.of(sources.hashes) as provided:
+            # People and agents go on writing while they wait for packages.
+            yield await self.scan() if may_install and provided.packages else sources, provided
+
+    @contextlib.asynccontextmanager
+    async def _box_up_to_date(self) -> AsyncIterator[Box]:
+        async with (
+            self._packages_for(await self.scan()) as (sources, provided),
+            self._box_with(sources, provided) as (box, _),
+        ):
+            yield box
+
+    @contextlib.asynccontextmanager
+    async def _box_with(
+        self, sources: Sources, provided: Provided
+    ) -> AsyncIterator[tuple[Box, Sources]]:
         async with self._boxes.building():
-            if not self._current or not self._current[0].alive:
-                box = self._boxes.start(Kind.BUILD)
-                self._current = box, Copy(box.spec.given)
-            box, copy = self._current
+            if not self._current or not self._current.suits(provided):
+                self._current = await self._replace_box(provided.packages)
+            box, copy = self._current.box, self._current.copy
             with box.usage:
                 copied = await box.use_folders(lambda: copy.update(self._scanner.project, sources))
                 await box.ready()
                 yield box, copied
+
+    async def _replace_box(self, packages: PackageSet | None) -> _BuildBox:
+        if self._current:
+            self._current.box.stop()
+        box = self._boxes.start(Kind.BUILD)
+        try:
+            if packages:
+                await self.dependencies.lay_out(packages, box)
+        except BaseException:
+            box.stop()
+            raise
+        return _BuildBox(box, Copy(box.spec.given), packages)
 
     @contextlib.asynccontextmanager
     async def _tent(self, box: Box, *args: str) -> AsyncIterator[Report]:

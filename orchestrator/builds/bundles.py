@@ -27,8 +27,11 @@ class Bundles:
         self._folder = folder
         self._files = folder / "files"
 
-    def seal(self, work: Path, out: str) -> Bundle:
-        """Take in the bundle that a box wrote at `out`, below its work folder."""
+    def seal(self, work: Path, out: str, packages: Path | None = None) -> Bundle:
+        """Take in the bundle that a box wrote at `out`, below its work folder.
+
+        `packages` is the cache's record of those that it was built with.
+        """
         with disk_errors("store the bundle"):
             self._files.mkdir(parents=True, exist_ok=True)
         try:
@@ -41,9 +44,12 @@ class Bundles:
             raise _refused(f"{error.filename} cannot be read: {error.strerror}") from error
         version = _version(text)
         with disk_errors("store the bundle"):
+            if packages and description.server:
+                self._packages_of(version).unlink(missing_ok=True)
+                os.link(packages, self._packages_of(version))
             (self._folder / "incoming").write_bytes(text)
             (self._folder / "incoming").rename(self._folder / f"{version}.json")
-        return Bundle(version, description, self._files, sizes)
+        return self._bundle(version, description, sizes)
 
     def check_stored(self, version: str) -> None:
         """A glance, for a start with thousands of workspaces. `load` looks at every file."""
@@ -54,15 +60,23 @@ class Bundles:
         with disk_errors("read the stored bundle"):
             description = _parse((self._folder / f"{version}.json").read_bytes())
             sizes = {name: (self._files / name).stat().st_size for name in description.hashes()}
-        return Bundle(version, description, self._files, sizes)
+        return self._bundle(version, description, sizes)
 
     def prune(self, keep: Collection[Bundle]) -> None:
-        descriptions = {"files", *(f"{bundle.version}.json" for bundle in keep)}
+        records = {f"{one.version}.{ending}" for one in keep for ending in ("json", "packages")}
         contents = {name for bundle in keep for name in bundle.sizes}
         with disk_errors("delete old bundles"):
-            for folder, kept in ((self._folder, descriptions), (self._files, contents)):
+            for folder, kept in ((self._folder, {"files", *records}), (self._files, contents)):
                 for name in set(os.listdir(folder) if folder.exists() else ()) - kept:
                     (folder / name).unlink()
+
+    def _bundle(self, version: str, description: Description, sizes: dict[str, int]) -> Bundle:
+        packages = self._packages_of(version)
+        needs_them = description.server and packages.exists()
+        return Bundle(version, description, self._files, sizes, packages if needs_them else None)
+
+    def _packages_of(self, version: str) -> Path:
+        return self._folder / f"{version}.packages"
 
     def _take_files(self, built: Folder, hashes: set[str]) -> dict[str, int]:
         # A false claim to a content that we hold gets a box only its own workspace's older file.

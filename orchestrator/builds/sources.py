@@ -2,11 +2,12 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import stat
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.base.errors import Finding
@@ -14,6 +15,7 @@ from orchestrator.base.folders import Entry, Folder, chunks, disk_errors, kind_o
 from orchestrator.base.project import (
     MAX_FILE,
     MAX_LEFT_OUT,
+    SHARE_FOLDER,
     check_size,
     is_plain_path,
     left_out,
@@ -29,12 +31,13 @@ SETTLED_AFTER_NS = 2_000_000_000
 class Sources:
     hashes: Mapping[str, str]
     left_out: tuple[Finding, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The values that a build is given."""
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            repr((sorted(self.hashes.items()), self.left_out)).encode()
-        ).hexdigest()
+        parts = (sorted(self.hashes.items()), self.left_out, *sorted(self.env.items()))
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 class Scanner:
@@ -81,6 +84,7 @@ class Copy:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._hashes: dict[str, str] = {}
+        self._env: Mapping[str, str] = {}
 
     def update(self, project: Path, sources: Sources) -> Sources:
         """Returns what the copy now holds, which is newer than `sources` after a late edit."""
@@ -94,7 +98,17 @@ class Copy:
                         size = self._copy(origin, path)
                         copied += size
                         check_size(path, size, copied)
-        return Sources(dict(self._hashes), sources.left_out)
+            if sources.env != self._env:
+                self._write_env(sources.env)
+        return replace(sources, hashes=dict(self._hashes))
+
+    def _write_env(self, env: Mapping[str, str]) -> None:
+        """In a file, so that a `tent` typed by hand has them too. No source can be at its path."""
+        file = self._folder / SHARE_FOLDER / "env.json"
+        make_readable(self._folder, file.parent)
+        file.write_text(json.dumps(env))
+        file.chmod(0o644)
+        self._env = env
 
     def _copy(self, origin: Folder, path: str) -> int:
         target, digest = self._folder / path, hashlib.sha256()

@@ -1,4 +1,4 @@
-"""Shows that long work is going on, and which image is being built if that is why."""
+"""Shows that long work is going on, and how far an image or an installation is."""
 
 import contextlib
 import sys
@@ -15,9 +15,11 @@ PATIENCE = 1.0
 
 
 @contextlib.contextmanager
-def showing_progress(home: Home, doing: str) -> Iterator[None]:
+def showing_progress(home: Home, doing: str, workspace: str | None = None) -> Iterator[None]:
     finished = threading.Event()
-    reporter = threading.Thread(target=_report, args=(home, doing, finished), daemon=True)
+    reporter = threading.Thread(
+        target=_report, args=(home, doing, workspace, finished), daemon=True
+    )
     reporter.start()
     try:
         yield
@@ -26,13 +28,14 @@ def showing_progress(home: Home, doing: str) -> Iterator[None]:
         reporter.join(timeout=2)
 
 
-def _report(home: Home, doing: str, finished: threading.Event) -> None:
+def _report(home: Home, doing: str, workspace: str | None, finished: threading.Event) -> None:
     if finished.wait(PATIENCE):
         return
     with contextlib.suppress(TentError), connect(home) as orchestrator, _spinner(doing):
         shown = None
         while not finished.is_set():
-            step = orchestrator.status()["preparing"]
+            status = orchestrator.status()
+            step = status["preparing"] or status.get("installing", {}).get(workspace)
             if step and step != shown:
                 say(shown := step, DIM, to=sys.stderr)
             finished.wait(PATIENCE)

@@ -68,10 +68,14 @@ class Door:
         for listener in listeners:
             _probe_silent_peers(listener)
         async with trio.open_nursery() as visitors:
-            visitors.start_soon(self._ticker.run)
+            visitors.start_soon(self.keep_time)
             with self._accepting:
                 await trio.serve_listeners(attend, list(listeners), handler_nursery=visitors)
         raise AssertionError("Only cancelling ends it.")
+
+    async def keep_time(self) -> None:
+        """Until cancelled. `serve` does this too."""
+        await self._ticker.run()
 
     async def drain(self) -> None:
         """Stop listening, and wait for the responses under way. No connection gets another."""
@@ -82,7 +86,7 @@ class Door:
     async def attend(self, stream: trio.SocketStream, look_up: LookUp) -> None:
         """Answer one connection's requests and close it. Nothing that its peer does is raised.
 
-        `serve` must be running, since it keeps the time.
+        `keep_time` must be running.
         """
         with closing(Wire(stream, VisitorError, self._limits, self._ticker)) as visitor:
             if not self._seats.take(visitor):

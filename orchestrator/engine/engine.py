@@ -11,7 +11,6 @@ from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.tasks import Job
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.failures import StoppedError
-from orchestrator.boxes.view import Boxes
 from orchestrator.door import AssetCache, AssetFile, Exchange, Request, Response, refusal
 from orchestrator.engine import reload
 from orchestrator.engine.assets import Assets
@@ -23,7 +22,7 @@ from orchestrator.pages import built
 class Engine:
     def __init__(
         self,
-        boxes: Boxes,
+        rooms: Rooms,
         cache: AssetCache,
         load: Callable[[str], Awaitable[Bundle]],
         on_request: Callable[[], Job[Any] | None],
@@ -38,7 +37,7 @@ class Engine:
         self._loading = trio.Lock()
         self._on_request = on_request
         self._inspect_tokens = inspect_tokens
-        self._rooms = Rooms(boxes)
+        self._rooms = rooms
         self._errors: Sequence[Finding] = ()
         self._reloads = reload.ReloadChannel()
 
@@ -54,6 +53,10 @@ class Engine:
         async with self._loading:
             self.version, self._assets = bundle.version, Assets(bundle)
             self._rooms.swap(room)
+
+    def retire_room(self) -> None:
+        """The next request gets a new one. Those under way finish on the old."""
+        self._rooms.swap(None)
 
     async def wake(self) -> Box | None:
         """Have the room up, if there is a server, whatever became of the last one."""

@@ -1,7 +1,8 @@
 """One room: a box that runs one version's server."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 
 import trio
 
@@ -9,6 +10,7 @@ from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors, make_readable
 from orchestrator.base.tasks import open_nursery
+from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
 from orchestrator.door import Exchange, Pool, Response
@@ -19,15 +21,29 @@ PING_TIMEOUT = 5.0
 DRAIN_TIMEOUT = 300.0
 
 
+@dataclass(frozen=True, slots=True)
+class Supplies:
+    """What a room needs beside its bundle."""
+
+    env: Callable[[], Mapping[str, str]]
+    packages: Callable[[Box, Bundle], Awaitable[None]]
+    """Lays them in its folder."""
+
+
 class Room:
     def __init__(
-        self, boxes: Boxes, bundle: Bundle, on_end: Callable[["Room", TentError], None]
+        self,
+        boxes: Boxes,
+        bundle: Bundle,
+        supplies: Supplies,
+        on_end: Callable[["Room", TentError], None],
     ) -> None:
         assert bundle.description.server
         self.box = boxes.start(Kind.ROOM)
         self.box.on_failure = lambda failure: on_end(self, failure)
         self.bundle = bundle
         self._server = bundle.description.server
+        self._supplies = supplies
         self._timeout = boxes.config.call_timeout
         self._connections = Pool(self._connect)
         self._is_listening = False
@@ -69,10 +85,13 @@ class Room:
 
     async def _start(self) -> None:
         try:
+            with self.box.usage:
+                await self._supplies.packages(self.box, self.bundle)
             await self.box.use_folders(self._link_files)
             await self.box.ready()
             with trio.move_on_after(self._timeout) as waiting:
-                if await self.box.ask("start", entry=self._server.entry) == "listening":
+                env = dict(self._supplies.env())
+                if await self.box.ask("start", entry=self._server.entry, env=env) == "listening":
                     self._is_listening = True
                     return
             why = f"{self._timeout:g} s passed" if waiting.cancelled_caught else "it ran to its end"

@@ -9,7 +9,7 @@ from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import TentError
 from orchestrator.boxes.failures import is_no_fault_of_the_project
 from orchestrator.boxes.view import Boxes
-from orchestrator.engine.room import Room
+from orchestrator.engine.room import Room, Supplies
 
 MAX_DRAINING = 4
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
@@ -20,8 +20,9 @@ PROVEN_AFTER = 60.0
 
 
 class Rooms:
-    def __init__(self, boxes: Boxes) -> None:
+    def __init__(self, boxes: Boxes, supplies: Supplies) -> None:
         self._boxes = boxes
+        self._supplies = supplies
         self._room: Room | None = None
         self._draining: list[Room] = []
         self._backoff = Backoff(SHORTEST_PAUSE, LONGEST_PAUSE)
@@ -80,7 +81,7 @@ class Rooms:
         return bool(self._room and self._room.box.alive)
 
     def _start(self, bundle: Bundle) -> Room:
-        return Room(self._boxes, bundle, self._note_end)
+        return Room(self._boxes, bundle, self._supplies, self._note_end)
 
     def _note_end(self, room: Room, failure: TentError) -> None:
         if not self._room or room.bundle.version != self._room.bundle.version:

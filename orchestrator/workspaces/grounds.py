@@ -7,6 +7,7 @@ from orchestrator.base.events import Events
 from orchestrator.base.home import Home
 from orchestrator.base.names import Caller
 from orchestrator.boxes.pool import Pool
+from orchestrator.builds.packages.installer import Installer
 from orchestrator.door import Door
 from orchestrator.evals.watcher import Watcher
 from orchestrator.workspaces.access import Access
@@ -23,6 +24,7 @@ class Grounds:
     events: Events
     records: Records
     pool: Pool
+    installer: Installer
     door: Door
     watcher: Watcher
     addresses: Addresses

@@ -28,6 +28,8 @@ class Info:
     """Since it was created."""
     title: str = ""
     """Its id, until a playground sets another."""
+    progress: str | None = None
+    """How far it is, while its packages are being installed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +73,5 @@ class Status:
     listening: str
     preparing: str | None
     """The step that the building of an image has reached, while one is being built."""
+    installing: Mapping[str, str] = field(default_factory=dict)
+    """The `progress` of each workspace whose packages are being installed."""

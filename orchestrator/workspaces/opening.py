@@ -17,6 +17,7 @@ from orchestrator.boxes.local.runtime import open_local
 from orchestrator.boxes.pool import Runtimes, open_pool
 from orchestrator.boxes.refusing import RefusingRuntime
 from orchestrator.boxes.runtime import Runtime
+from orchestrator.builds.packages.installer import open_installer
 from orchestrator.door import AssetCache, Door, Limits, Site, open_access_log
 from orchestrator.evals.watcher import open_watcher
 from orchestrator.workspaces.access import Access, Identify, May
@@ -66,14 +67,20 @@ async def run_workspaces(
         runtimes = Runtimes(boxed=runtime, local=await enter(open_local(home.path, on_progress)))
         database, events = await enter(open_database(home.database)), Events()
         records = Records(database)
+        # Before the pool, so that its last round has the boxes' last seconds.
+        counter = await enter(open_counting(records, config.door, counting))
+        pool = await enter(open_pool(home, config, runtimes, Ledger(database), events))
+        installer = await enter(
+            open_installer(home.packages, config.packages, pool.host.check_space)
+        )
         grounds = Grounds(
             home=home,
             config=config,
             events=events,
             records=records,
-            # Before the pool, so that its last round has the boxes' last seconds.
-            counting=await enter(open_counting(records, config.door, counting)),
-            pool=await enter(open_pool(home, config, runtimes, Ledger(database), events)),
+            counting=counter,
+            pool=pool,
+            installer=installer,
             door=await enter(_open_door(home, config.door)),
             watcher=await enter(open_watcher()),
             addresses=Addresses(config.door, listen.port),
@@ -85,9 +92,11 @@ async def run_workspaces(
         registry = Registry(grounds, nursery)
         metrics = Metrics(grounds, registry)
         events.listeners += [metrics.count, log_event]
-        workspaces = Workspaces(
-            grounds, registry, metrics, lambda: Status(f"http://{listen}", preparing)
-        )
+
+        def status() -> Status:
+            return Status(f"http://{listen}", preparing, dict(installer.progress))
+
+        workspaces = Workspaces(grounds, registry, metrics, status)
         if host := grounds.console.host:
             registry.reserve(host, console(workspaces, grounds.console, grounds.door.assets))
         await registry.load()

@@ -15,7 +15,7 @@ class Retry(Enum):
     WHEN_VISITED = auto()
     """The build was cut short or found the host full. Another would wake the workspace."""
     ONCE_MENDED = auto()
-    """Docker or the disk failed."""
+    """Docker, the disk or the registry failed."""
 
 
 @dataclass(frozen=True, slots=True)

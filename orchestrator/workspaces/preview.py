@@ -18,6 +18,7 @@ from orchestrator.builds.bundles import Bundles
 from orchestrator.door import AssetCache
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.inspect import InspectTokens
+from orchestrator.engine.rooms import Rooms
 from orchestrator.workspaces.outcome import Outcome, Retry
 from orchestrator.workspaces.records import LastBuild, Records
 
@@ -34,6 +35,7 @@ class Preview:
         builder: Builder,
         bundles: Bundles,
         boxes: Boxes,
+        rooms: Rooms,
         cache: AssetCache,
         records: Records,
         events: Events,
@@ -41,7 +43,7 @@ class Preview:
         on_new_version: Callable[[], None],
         inspect_tokens: InspectTokens,
     ) -> None:
-        self.engine = Engine(boxes, cache, self._load, self._on_visit, inspect_tokens)
+        self.engine = Engine(rooms, cache, self._load, self._on_visit, inspect_tokens)
         self.outcome = Outcome(())
         self.usage = Usage()
         """Builds, and visits to the project."""
@@ -77,6 +79,7 @@ class Preview:
         """Build the project if it has changed. All who ask during one build share the next."""
         if even_if_unchanged:
             self._built_sources = None
+            self._builder.dependencies.forgive()
         if not self._waiting:
             self._latest = self._waiting = self._boxes.background.start(self._take_turn)
             self._on_change()

@@ -1,6 +1,7 @@
 """One workspace's parts, wired together."""
 
 import contextlib
+from functools import partial
 
 import trio
 
@@ -16,7 +17,10 @@ from orchestrator.boxes.tenant import Tenant
 from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
+from orchestrator.builds.packages.dependencies import Dependencies
 from orchestrator.engine.inspect import InspectTokens
+from orchestrator.engine.room import Supplies
+from orchestrator.engine.rooms import Rooms
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.output_console import Entry
 from orchestrator.evals.sharing import Sharing
@@ -63,11 +67,14 @@ class Workspace:
         )
         self.boxes = Boxes(grounds.pool, tenant, background)
         bundles = Bundles(folder / "bundles", grounds.pool.host.check_space)
-        self.builder = Builder(self.project, bundles, self.boxes)
+        env = partial(self.settings.env, "test")
+        dependencies = Dependencies(self.project, self.boxes, grounds.installer, self._on_progress)
+        self.builder = Builder(self.project, bundles, self.boxes, dependencies, env)
         self.preview = Preview(
             self.builder,
             bundles,
             self.boxes,
+            Rooms(self.boxes, Supplies(env, dependencies.furnish)),
             grounds.door.assets,
             grounds.records,
             grounds.events,
@@ -95,6 +102,10 @@ class Workspace:
         if self.preview.is_building:
             return Build("building", self.version, findings)
         return Build("failed" if errors_among(findings) else "succeeded", self.version, findings)
+
+    @property
+    def progress(self) -> str | None:
+        return self._grounds.installer.progress.get(self.id)
 
     @property
     def version(self) -> str | None:
@@ -145,6 +156,7 @@ class Workspace:
 
     async def apply_env(self) -> None:
         """Returns once the test side's build and room have its values."""
+        self.engine.retire_room()
         await self.preview.request().result()
 
     async def up_to_date(self) -> tuple[Finding, ...]:
@@ -187,11 +199,16 @@ class Workspace:
             created=self.record.created,
             usage=totals(self._meters),
             title=self.title,
+            progress=self.progress,
         )
 
     def _on_new_version(self) -> None:
         # A share's reports must not be those of an older version.
         self.evaluator.show_new_version(waking=self.sharing.shared)
+
+    def _on_progress(self, progress: str) -> None:
+        self._grounds.events.emit("build", self.id, "installing", progress=progress)
+        self.changes.tell()
 
     def _on_console(self, entries: list[Entry]) -> None:
         if entries:

@@ -23,11 +23,10 @@ OOM_SCORE_ADJ = 900
 
 _NOBODY = 65532
 _DIAL = ("--link", f"{LINK}/{SOCKET}")
+_FOLDERS = ("--project", PROJECT, "--work", WORK)
 _COMMANDS = {
-    Kind.BUILD: (
-        *("node", "/opt/tent/dist/supervisor.js", *_DIAL),
-        *("--project", PROJECT, "--work", WORK),
-    ),
+    Kind.BUILD: ("node", "/opt/tent/dist/supervisor.js", *_DIAL, *_FOLDERS),
+    Kind.PACKAGE: ("node", "/opt/tent/dist/installer.js", *_DIAL, *_FOLDERS),
     Kind.ROOM: ("node", "/opt/tent/dist/room.js", *_DIAL, "--project", PROJECT),
     Kind.BROWSER: ("python", "-m", "browser", *_DIAL),
 }
@@ -65,7 +64,7 @@ def container_config(
     mounts = [mount(link_folder(spec), LINK, writable=False)]
     if spec.kind is not Kind.BROWSER:
         mounts.append(mount(spec.given, PROJECT, writable=False))
-    if spec.kind is Kind.BUILD:
+    if spec.kind.writes:
         mounts.append(mount(spec.work, WORK, writable=True))
     ulimits = {"nofile": limits.open_files, "fsize": limits.disk, "core": 0}
     return {

@@ -206,7 +206,7 @@ async def open_docker(
 
 
 def _make_folders(spec: BoxSpec) -> trio.SocketListener:
-    if spec.kind is Kind.BUILD:
+    if spec.kind.writes:
         spec.work.mkdir()
         os.chown(spec.work, *isolation.box_user())
     link = isolation.link_folder(spec)

@@ -32,6 +32,7 @@ def make_folders(spec: BoxSpec) -> None:
 def program(spec: BoxSpec, tools: Tools, link: str) -> list[str]:
     script, folder_flag = {
         Kind.BUILD: ("supervisor.js", "--work"),
+        Kind.PACKAGE: ("installer.js", "--work"),
         Kind.ROOM: ("room.js", "--on-host"),
     }[spec.kind]
     return [

@@ -138,7 +138,7 @@ class LocalRuntime:
         await _among_processes(processes.kill, self._home, container_id)
 
     async def _tools_for(self, kind: Kind) -> layout.Tools:
-        if kind not in (Kind.BUILD, Kind.ROOM):
+        if kind is Kind.BROWSER:
             raise TentError(
                 Code.REFUSED_BY_POLICY,
                 f"A {kind} box is never run as a plain process.",

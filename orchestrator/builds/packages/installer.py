@@ -1,0 +1,175 @@
+"""Installs packages for all of a home's workspaces, each set once, in a package box."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import os
+import platform
+import weakref
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import trio
+
+from orchestrator.base.config import PackagesConfig
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
+from orchestrator.base.folders import disk_errors
+from orchestrator.base.tasks import Background, open_nursery
+from orchestrator.boxes.box import Box
+from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.view import Boxes
+from orchestrator.builds.packages.cache import FORMAT, Cache, PackageSet
+from orchestrator.builds.packages.manifest import LOCK, MANIFEST, Ask
+from orchestrator.builds.packages.npmrc import RegistrySettings
+from orchestrator.builds.packages.registry import Relay, open_client
+from orchestrator.builds.report import read_findings
+from orchestrator.door import Door
+
+PROGRESS_INTERVAL = 2.0
+
+# Is told how it is going, in words for people.
+OnProgress = Callable[[str], None]
+
+logger = logging.getLogger(__name__)
+
+
+class Installer:
+    def __init__(
+        self, config: PackagesConfig, cache: Cache, door: Door, background: Background
+    ) -> None:
+        self.cache = cache
+        self.progress: dict[str, str] = {}
+        """By workspace, for each that is waiting for packages."""
+        self._config = config
+        self._door = door
+        self._background = background
+        self._settings = RegistrySettings.find(config, os.environ)
+        self._address = self._settings.address
+        self._turns = weakref.WeakValueDictionary[str, trio.Lock]()
+
+    def key(self, ask: Ask, *, on_host: bool) -> str:
+        """Equal keys mean that a package box was given the same, so no workspace can spoil
+        another's set. What was installed outside a box never goes into one.
+        """
+        where = (self._settings.address, platform.machine(), on_host)
+        said = json.dumps([FORMAT, *where, ask.manifest, ask.lock])
+        return hashlib.sha256(said.encode()).hexdigest()[:32]
+
+    async def obtain(self, key: str, ask: Ask, boxes: Boxes, tell: OnProgress) -> PackageSet:
+        """Hold `key` in the cache meanwhile. What npm refuses raises CHECK_FAILED with findings."""
+        if found := await trio.to_thread.run_sync(self.cache.find, key):
+            return found
+        turn = self._turns.setdefault(key, trio.Lock())
+        if turn.locked():
+            tell("Waiting for the same packages to be installed for another workspace")
+        async with turn:
+            if found := await trio.to_thread.run_sync(self.cache.find, key):
+                return found
+            if not self._config.install:
+                raise TentError(
+                    Code.REFUSED_BY_POLICY,
+                    "package.json asks for packages, and this host installs none.",
+                    "Take them out, or ask the operator to set packages.install = true.",
+                )
+            tell("Installing packages")
+            began = trio.current_time()
+            async with boxes.installing():
+                box = boxes.start(Kind.PACKAGE)
+                try:
+                    with box.usage:
+                        findings, count = await self._install(box, ask, tell)
+                        seal = partial(self.cache.seal, key, ask, findings, box.spec.work)
+                        found = await box.use_folders(seal)
+                finally:
+                    box.stop()
+                    self._background.start(self.prune)
+            seconds = trio.current_time() - began
+            boxes.log.write("build", f"Installed {_packages(count)} in {seconds:.1f} s")
+            return found
+
+    async def prune(self) -> None:
+        try:
+            await self.cache.prune()
+        except TentError as error:
+            logger.warning("%s", error)
+
+    async def _install(
+        self, box: Box, ask: Ask, tell: OnProgress
+    ) -> tuple[tuple[Finding, ...], int]:
+        await box.ready()
+        self._address = address = self._address or await _npms_own_registry(box)
+        await box.use_folders(partial(_hand_over, ask, box.spec.given))
+        limit = self._config.install_timeout
+        async with open_client(self._settings, address) as client, open_nursery() as nursery:
+            relay = Relay(client, address, box.stop)
+            box.link.on_visit = partial(self._door.attend, look_up=lambda host: relay)
+            nursery.start_soon(_keep_telling, relay, tell)
+            with trio.move_on_after(limit):
+                findings = _read_answer(box, await box.ask("install"))
+                await box.check_quota()
+                return findings, relay.downloaded
+        raise TentError(
+            Code.OUT_OF_TIME,
+            f"Installing the packages took more than {limit:g} s.",
+            "Add a package-lock.json, use fewer packages, or raise packages.install_timeout.",
+        )
+
+
+async def _npms_own_registry(box: Box) -> str:
+    """The box has been given nothing yet, so this is the word of our own image."""
+    address = await box.ask("registry")
+    if not isinstance(address, str) or not address.startswith("https://"):
+        raise box.stop_for_nonsense("named no registry")
+    return address.rstrip("/") + "/"
+
+
+def _hand_over(ask: Ask, folder: Path) -> None:
+    with disk_errors("hand the manifests to the package box"):
+        for name, text in ((MANIFEST, ask.manifest), (LOCK, ask.lock)):
+            if text is not None:
+                (folder / name).write_text(text, "utf-8", errors="replace")
+                (folder / name).chmod(0o644)
+
+
+def _read_answer(box: Box, answer: object) -> tuple[Finding, ...]:
+    match answer:
+        case {"ok": bool(ok), "findings": list(claims)}:
+            findings = read_findings(claims)
+            if errors_among(findings):
+                fix = "Mend the errors among the findings."
+                raise TentError(Code.CHECK_FAILED, "The installation failed.", fix, findings)
+            if ok:
+                return findings
+    raise box.stop_for_nonsense("gave an answer of the wrong shape")
+
+
+async def _keep_telling(relay: Relay, tell: OnProgress) -> NoReturn:
+    while True:
+        await trio.sleep(PROGRESS_INTERVAL)
+        if relay.downloaded:
+            tell(f"Installing packages: {relay.downloaded:,} downloaded")
+        elif relay.traffic.requests:
+            tell(f"Installing packages: {relay.traffic.requests:,} looked up")
+
+
+def _packages(count: int) -> str:
+    return f"{count:,} package{'s' * (count != 1)}"
+
+
+@contextlib.asynccontextmanager
+async def open_installer(
+    folder: Path, config: PackagesConfig, check_space: Callable[[], None]
+) -> AsyncIterator[Installer]:
+    cache = Cache(folder, config.cache_size, check_space)
+    with contextlib.suppress(TentError):  # Assets are served whatever the disk says.
+        await trio.to_thread.run_sync(cache.clear_scrap)
+    # Apart from the visitors', whose seats, log and counts a package box has no part in.
+    door = Door(product_cookies=())
+    async with open_nursery() as nursery:
+        installer = Installer(config, cache, door, Background(nursery))
+        nursery.start_soon(door.keep_time)
+        nursery.start_soon(installer.prune)
+        yield installer
