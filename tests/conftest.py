@@ -6,11 +6,16 @@ import pytest
 from hypothesis import settings
 
 from orchestrator.base.home import shipped
+from tests.support.forks import forking
 from tests.support.orchestrator import Orchestrator, run_tentbox
 from tests.support.outside import visitors_browser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-forks", action="store_true", help="Start every `tentbox` afresh.")
 
 
 def pytest_collection_modifyitems(items):
@@ -29,6 +34,12 @@ def pytest_collection_modifyitems(items):
     ]
     ranks = {folder: rank for rank, folder in enumerate(first)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(first)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forking(request):
+    with contextlib.nullcontext() if request.config.getoption("--no-forks") else forking():
+        yield
 
 
 @pytest.fixture(scope="session")

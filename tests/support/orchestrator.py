@@ -9,8 +9,8 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import tarfile
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +20,9 @@ import docker
 import httpx
 
 from orchestrator.base.home import socket_address
+from tests.support import forks
+from tests.support.forks import TENTBOX
 
-TENTBOX = str(Path(sys.executable).with_name("tentbox"))
 PATIENCE = 90
 
 
@@ -88,11 +89,23 @@ class Ran:
         return json.loads(self.stdout)
 
 
-def run_tentbox(*arguments, program=TENTBOX, check=False, **options):
-    done = subprocess.run(
-        [program, *map(str, arguments)], capture_output=True, text=True, check=check, **options
-    )
-    return Ran(done.returncode, done.stdout, done.stderr)
+def run_tentbox(*arguments, program=TENTBOX, check=False, input="", timeout=None, **options):
+    with contextlib.ExitStack() as stack:
+        stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in "012")
+        stdin.write(input)
+        stdin.seek(0)
+        command = [program, *arguments]
+        process = forks.start(command, stdin=stdin, stdout=stdout, stderr=stderr, **options)
+        try:
+            process.wait(timeout)
+        finally:
+            process.kill()
+            process.wait()
+        for stream in (stdout, stderr):
+            stream.seek(0)
+        ran = Ran(process.returncode, stdout.read(), stderr.read())
+    assert not (check and ran.exit), ran
+    return ran
 
 
 class Orchestrator:
@@ -130,10 +143,11 @@ class Orchestrator:
         return self._output.read_text()
 
     def start(self):
-        with self._output.open("a") as output:
+        with self._output.open("a") as output, open(os.devnull) as nothing:
             earlier = output.tell()
-            self.process = subprocess.Popen(
-                self._command, stdout=output, stderr=output, env=self._env, cwd=self.home.parent
+            streams = {"stdin": nothing, "stdout": output, "stderr": output}
+            self.process = forks.start(
+                self._command, **streams, env=self._env, cwd=self.home.parent
             )
 
         def port():
