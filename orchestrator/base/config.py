@@ -136,6 +136,10 @@ class DoorConfig(Table):
         is_one_host = "*" not in self.console and "{id}" not in host
         return is_one_host and not any(host_pattern(other).fullmatch(host) for other in others)
 
+    def answers_to(self, host: str) -> bool:
+        origins = (self.address, self.live, self.playground, self.console)
+        return any(host_pattern(origin).fullmatch(host) for origin in origins)
+
     @model_validator(mode="after")
     def _hosts_differ(self) -> Self:
         for one, other in permutations((self.address, self.live, self.playground), 2):

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import trio
-from pydantic import ValidationError
 
 from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
@@ -166,11 +165,7 @@ class Builder:
     async def _tent(self, box: Box, *args: str) -> AsyncIterator[Report]:
         """Run `tent`. The box is kept for the block, and after it only if all was in order."""
         async with self._in_time(box, f"The {args[0]}"):
-            answer = await box.ask("tent", args=args)
-        try:
-            ran = Ran.model_validate(answer)
-        except ValidationError:
-            raise box.stop_for_nonsense("gave an answer of the wrong shape") from None
+            ran = Ran.of(box, await box.ask("tent", args=args))
         if ran.stderr.strip():
             self._boxes.log.write("build", ran.stderr)
         if not (report := read_report(ran)):

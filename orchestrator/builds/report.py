@@ -3,13 +3,15 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from orchestrator.base.errors import Finding, Place, errors_among
 from orchestrator.base.project import is_plain_path
 from orchestrator.base.quantities import MB
 from orchestrator.base.text import clipped, printable
+from orchestrator.boxes.box import Box
 
 MAX_STDOUT = 2 * MB
 MAX_FINDINGS = 100
@@ -18,7 +20,7 @@ MAX_FIX = 1000
 
 
 class Ran(BaseModel):
-    """A build box's answer to one command."""
+    """A build or package box's answer to one command."""
 
     model_config = ConfigDict(strict=True, frozen=True)
 
@@ -26,6 +28,13 @@ class Ran(BaseModel):
     stdout: str
     stderr: str
     spent: bool = False
+
+    @classmethod
+    def of(cls, box: Box, answer: object) -> Self:
+        try:
+            return cls.model_validate(answer)
+        except ValidationError:
+            raise box.stop_for_nonsense("gave an answer of the wrong shape") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +51,11 @@ def read_report(ran: Ran) -> Report | None:
         return None
     if not isinstance(said, dict) or not isinstance(said.get("findings"), list):
         return None
-    findings = read_findings(said["findings"])
+    read = filter(None, map(_finding, said["findings"][: 10 * MAX_FINDINGS]))
+    findings = tuple(sorted(read, key=lambda finding: finding.level != "error")[:MAX_FINDINGS])
     if errors_among(findings):
         return Report(False, findings)
     return Report(True, findings) if ran.exit == 0 and said.get("ok") is True else None
-
-
-def read_findings(claims: list[object]) -> tuple[Finding, ...]:
-    read = filter(None, map(_finding, claims[: 10 * MAX_FINDINGS]))
-    return tuple(sorted(read, key=lambda finding: finding.level != "error")[:MAX_FINDINGS])
 
 
 def _finding(claim: object) -> Finding | None:

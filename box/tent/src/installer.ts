@@ -2,7 +2,9 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { parseArgs } from 'node:util'
-import { type Finding, hasError } from './findings/finding.ts'
+import type { Outcome } from './command.ts'
+import type { Finding } from './findings/finding.ts'
+import { makeReport, printReport } from './findings/report.ts'
 import { explainFailure, lockSetAside, peersOverridden, scriptsNotRun } from './install/explain.ts'
 import { fitLock, LOCK_FILE, type Lock, readLock } from './install/lock.ts'
 import { Npm } from './install/npm.ts'
@@ -19,7 +21,7 @@ const tree = path.join(work, 'tree')
 const npm = new Npm(link, work, tree)
 fs.mkdirSync(tree)
 
-async function install(given: string): Promise<{ ok: boolean; findings: Finding[] }> {
+async function install(given: string): Promise<Outcome> {
   fs.copyFileSync(path.join(given, 'package.json'), path.join(tree, 'package.json'))
   const findings: Finding[] = []
   const lock = usableLock(given, findings)
@@ -32,7 +34,8 @@ async function install(given: string): Promise<{ ok: boolean; findings: Finding[
     failure = await npm.install('--legacy-peer-deps')
   }
   findings.push(...(failure ? [explainFailure(failure)] : scriptsNotRun(tree, readLock(tree))))
-  return { ok: !hasError(findings), findings }
+  const report = makeReport(null, findings, [tree])
+  return { exit: report.ok ? 0 : 1, stdout: printReport(report, true), stderr: '' }
 }
 
 function usableLock(given: string, findings: Finding[]): Lock | undefined {

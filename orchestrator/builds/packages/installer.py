@@ -15,7 +15,7 @@ from typing import NoReturn
 import trio
 
 from orchestrator.base.config import PackagesConfig
-from orchestrator.base.errors import Code, Finding, TentError, errors_among
+from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.tasks import Background, open_nursery
 from orchestrator.boxes.box import Box
@@ -25,7 +25,7 @@ from orchestrator.builds.packages.cache import FORMAT, Cache, PackageSet
 from orchestrator.builds.packages.manifest import LOCK, MANIFEST, Ask
 from orchestrator.builds.packages.npmrc import RegistrySettings
 from orchestrator.builds.packages.registry import Relay, open_client
-from orchestrator.builds.report import read_findings
+from orchestrator.builds.report import Ran, read_report
 from orchestrator.door import Door
 
 PROGRESS_INTERVAL = 2.0
@@ -135,15 +135,12 @@ def _hand_over(ask: Ask, folder: Path) -> None:
 
 
 def _read_answer(box: Box, answer: object) -> tuple[Finding, ...]:
-    match answer:
-        case {"ok": bool(ok), "findings": list(claims)}:
-            findings = read_findings(claims)
-            if errors_among(findings):
-                fix = "Mend the errors among the findings."
-                raise TentError(Code.CHECK_FAILED, "The installation failed.", fix, findings)
-            if ok:
-                return findings
-    raise box.stop_for_nonsense("gave an answer of the wrong shape")
+    if not (report := read_report(Ran.of(box, answer))):
+        raise box.stop_for_nonsense("gave neither packages nor findings")
+    if not report.ok:
+        fix = "Mend the errors among the findings."
+        raise TentError(Code.CHECK_FAILED, "The installation failed.", fix, report.findings)
+    return report.findings
 
 
 async def _keep_telling(relay: Relay, tell: OnProgress) -> NoReturn:

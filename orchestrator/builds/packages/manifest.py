@@ -23,7 +23,7 @@ MAX_DEPENDENCIES = 1000
 MAX_OVERRIDE_DEPTH = 10
 MAX_FINDINGS = 20
 
-NAME = r"(?:@\w[\w.~-]{0,213}/)?\w[\w.~-]{0,213}"
+NAME = r"(?:@[\w-][\w.~-]{0,213}/[\w-]|[A-Za-z0-9])[\w.~-]{0,213}"
 NOT_FROM_REGISTRY, MISSHAPEN = "T1021", "T1022"
 
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")

@@ -21,7 +21,7 @@ _PREFIX = "npm_config_"
 
 @dataclass(frozen=True, slots=True)
 class RegistrySettings:
-    named: str | None
+    named: str | None = field(repr=False)
     """The address as it was given, which may hold a password. None leaves it to npm."""
     token: str | None = field(repr=False)
     npm: Mapping[str, str] = field(repr=False)

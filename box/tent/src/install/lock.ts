@@ -6,7 +6,7 @@ export const LOCK_FILE = 'package-lock.json'
 /** Stands for the operator's, whose address no box is told. */
 export const REGISTRY = 'http://registry.invalid/'
 
-const NAME = /(?:@\w[\w.~-]*\/)?\w[\w.~-]*/.source
+const NAME = /(?:@[\w-][\w.~-]*\/[\w-]|[A-Za-z0-9])[\w.~-]*/.source
 const PLACE = new RegExp(`^(?:node_modules/${NAME}/)*node_modules/(${NAME})$`)
 const EXACT_VERSION = /^\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/
 
