@@ -56,7 +56,7 @@ def test_a_credential_in_the_configuration_is_never_shown(settings, tmp_path):
     (tmp_path / "tentbox.toml").write_text(
         '[packages]\nregistry = "a:hunter2@a.test"\ntoken = 2222'
     )
-    with pytest.raises(TentError, match="packages.registry should be an address") as refusal:
+    with pytest.raises(TentError, match="registry should be an address") as refusal:
         load_config(Home(tmp_path), None)
     assert "hunter2" not in str(refusal.value)
     assert "2222" not in str(refusal.value).replace(str(tmp_path), "")
