@@ -11,9 +11,9 @@ import { DevPages } from './pages/dev.ts'
 import { ReleasePages } from './pages/release.ts'
 import type { Site } from './pages/site.ts'
 import { configurationFiles } from './project/configuration.ts'
+import { applyEnv } from './project/env.ts'
 import { type Layout, readLayout, whatIsMissing } from './project/layout.ts'
 import { Mirror } from './project/mirror.ts'
-import { linkPackages } from './project/packages.ts'
 import { compileServer } from './server/compile.ts'
 import { checkTypes } from './typecheck.ts'
 
@@ -33,7 +33,6 @@ export class Build {
     this.#mirror = new Mirror(project, path.join(folder, 'src'))
     this.#writer = new BundleWriter(path.join(folder, 'contents'))
     this.#devPages = new DevPages(this.#mirror)
-    linkPackages(this.#mirror)
     // Tools look upwards for these two, and must find nothing that is not the project's.
     // "workspaces" is where Vite's search for a PostCSS configuration ends.
     fs.writeFileSync(path.join(folder, 'package.json'), '{"workspaces": []}')
@@ -85,7 +84,8 @@ export class Build {
 
   #describeConfiguration(mode: Mode): string {
     const files = configurationFiles(this.#mirror)
-    return JSON.stringify([mode, files.map((file) => [file, this.#mirror.content(file).hash])])
+    const hashes = files.map((file) => [file, this.#mirror.content(file).hash])
+    return JSON.stringify([mode, applyEnv(this.#mirror.project), hashes])
   }
 
   #report(version: string | null, findings: Finding[]): Report {

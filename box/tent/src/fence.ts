@@ -19,8 +19,8 @@ export class Fence {
   /** The `node_modules` folders above it. */
   readonly #foreign: string[]
 
-  constructor(root: string) {
-    this.#inside = [root, IMAGE_FOLDER]
+  constructor(...roots: string[]) {
+    this.#inside = [...roots, IMAGE_FOLDER]
     this.#foreign = [...new Set(this.#inside.flatMap(foldersAbove))]
       .map((folder) => path.join(folder, 'node_modules'))
       .filter((folder) => fs.existsSync(folder))

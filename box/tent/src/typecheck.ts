@@ -1,17 +1,24 @@
-/** Type errors, from TypeScript's own compiler. */
+/** Type errors, from the project's own checker, or else the image's TypeScript. */
 import { execFile } from 'node:child_process'
 import { hash } from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
 import { parse as parseJsonc } from 'jsonc-parser'
 import { codes } from './codes.ts'
+import { IMAGE_FOLDER } from './fence.ts'
 import { type Finding, type Level, startOf } from './findings/finding.ts'
 import type { Layout } from './project/layout.ts'
 import type { Mirror } from './project/mirror.ts'
 
 const MAX_OUTPUT_BYTES = 16 * 1024 ** 2
+const TSC = 'typescript/bin/tsc'
+const VUE_TSC = 'vue-tsc/bin/vue-tsc.js'
+const SVELTE_CHECK = 'svelte-check/bin/svelte-check'
 const TYPE_CHECKER = /\b(?:tsc|tsgo|vue-tsc|svelte-check)\b/
 const DIAGNOSTIC = /^(?:(.+?)\((\d+),(\d+)\): )?error (TS\d+): (.*(?:\n .*)*)/gm
+const SVELTE_DIAGNOSTIC = /^\d+ ERROR (".+?") (\d+):(\d+) (".*")$/gm
+/** Only these frameworks' own checkers can read their components. */
+const COMPONENT_IMPORT = /^Cannot find module '[^']+\.(?:vue|svelte)'/
 /** A tsconfig with no files of its own, such as one that only lists references. */
 const NO_INPUTS = new Set(['TS18002', 'TS18003'])
 
@@ -21,11 +28,12 @@ const DEFAULT_OPTIONS = {
   module: 'preserve',
   moduleDetection: 'force',
   jsx: 'react-jsx',
-  types: ['vite/client', 'node'],
   allowImportingTsExtensions: true,
   allowJs: true,
   skipLibCheck: true,
 }
+/** With the package that each needs. */
+const DEFAULT_TYPES = { 'vite/client': 'vite', node: '@types/node' }
 
 export async function checkTypes(mirror: Mirror, layout: Layout): Promise<Finding[]> {
   const level = mirror.has('tent.ts') || runsTypeChecker(layout.scripts) ? 'error' : 'warning'
@@ -33,10 +41,15 @@ export async function checkTypes(mirror: Mirror, layout: Layout): Promise<Findin
     const files = mirror.files.filter(
       (file) => /\.(?:[cm]?ts|tsx)$/.test(file) && !file.startsWith('public/'),
     )
-    return files.length > 0 ? check(mirror, level, 'tsconfig.json', { files }, DEFAULT_OPTIONS) : []
+    const types = Object.entries(DEFAULT_TYPES).flatMap(([name, home]) =>
+      fs.existsSync(mirror.pathOf(`node_modules/${home}`)) ? name : [],
+    )
+    const options = { ...DEFAULT_OPTIONS, types }
+    return files.length > 0 ? check(mirror, level, 'tsconfig.json', { files }, options) : []
   }
 
   const findings: Finding[] = []
+  const forSvelte = svelteConfig(mirror, layout)
   const configs = new Set(['tsconfig.json'])
   for (const config of configs) {
     const { references, files, include } = parseJsonc(mirror.text(config)) ?? {}
@@ -48,7 +61,8 @@ export async function checkTypes(mirror: Mirror, layout: Layout): Promise<Findin
     }
     if (files?.length === 0 && !include) continue
     // One at a time: each takes much memory.
-    findings.push(...(await check(mirror, level, config, { extends: mirror.pathOf(config) })))
+    if (config === forSvelte) findings.push(...(await checkSvelte(mirror, level, config)))
+    else findings.push(...(await check(mirror, level, config, { extends: mirror.pathOf(config) })))
   }
   return findings
 }
@@ -86,10 +100,11 @@ async function check(
     tsBuildInfoFile: mirror.pathOf(`node_modules/.tent/${hash('sha256', config)}.tsbuildinfo`),
   }
   fs.writeFileSync(ours, JSON.stringify({ ...base, compilerOptions }))
-  const output = await runCompiler(mirror, ours).finally(() => fs.rmSync(ours))
+  const args = [compilerFor(mirror), '--project', ours, '--pretty', 'false']
+  const output = await runChecker(mirror, args, /error TS/).finally(() => fs.rmSync(ours))
   return [...output.matchAll(DIAGNOSTIC)].flatMap(
-    ([, name, line, column, number = '', message]) => {
-      if (NO_INPUTS.has(number)) return []
+    ([, name, line, column, number = '', message = '']) => {
+      if (NO_INPUTS.has(number) || COMPONENT_IMPORT.test(message)) return []
       const file = mirror.fileOf(name)
       const elsewhere = mirror.has(config) ? startOf(config) : undefined
       return {
@@ -102,21 +117,49 @@ async function check(
   )
 }
 
-function runCompiler(mirror: Mirror, config: string): Promise<string> {
-  const args = [
-    mirror.pathOf('node_modules/typescript/bin/tsc'),
-    '--project',
-    config,
-    '--pretty',
-    'false',
-  ]
+function compilerFor(mirror: Mirror): string {
+  // The default options are the newest TypeScript's.
+  if (!mirror.has('tsconfig.json')) return path.join(IMAGE_FOLDER, 'node_modules', TSC)
+  return installed(mirror, VUE_TSC) ?? mirror.pathOf(`node_modules/${TSC}`)
+}
+
+function installed(mirror: Mirror, program: string): string | undefined {
+  const file = path.join(mirror.packages, program)
+  return fs.existsSync(file) ? file : undefined
+}
+
+/** The tsconfig that the project gives to svelte-check, if it has that. */
+function svelteConfig(mirror: Mirror, { scripts }: Layout): string | undefined {
+  if (!installed(mirror, SVELTE_CHECK)) return undefined
+  const named = /svelte-check[^&;\n]*--tsconfig[ =]([^\s&;]+)/.exec(
+    Object.values(scripts).join('\n'),
+  )
+  return path.normalize(named?.[1] ?? 'tsconfig.json')
+}
+
+async function checkSvelte(mirror: Mirror, level: Level, config: string): Promise<Finding[]> {
+  const args = [installed(mirror, SVELTE_CHECK)!, '--tsconfig', config, '--output', 'machine']
+  const output = await runChecker(mirror, args, /^\d+ COMPLETED/m)
+  return [...output.matchAll(SVELTE_DIAGNOSTIC)].map(([, name, line, column, message]) => {
+    const file = mirror.fileOf(JSON.parse(name!))
+    return {
+      code: codes.typeError,
+      level,
+      message: JSON.parse(message!),
+      where: file ? { file, line: Number(line), column: Number(column) } : startOf(config),
+    }
+  })
+}
+
+/** A checker that fails without a `verdict` in its output has crashed. */
+function runChecker(mirror: Mirror, args: string[], verdict: RegExp): Promise<string> {
   return new Promise((resolve, reject) => {
     execFile(
       process.execPath,
       args,
       { cwd: mirror.root, maxBuffer: MAX_OUTPUT_BYTES },
       (error, stdout) => {
-        if (error && !stdout.includes('error TS')) reject(error)
+        if (error && !verdict.test(stdout)) reject(error)
         else resolve(stdout)
       },
     )

@@ -3,22 +3,20 @@ import fs from 'node:fs'
 import net from 'node:net'
 import path from 'node:path'
 import { createInterface } from 'node:readline'
-import { getHeapStatistics } from 'node:v8'
 import { Build } from './build.ts'
 import { codes } from './codes.ts'
 import type { Task } from './command.ts'
+import { hasRoom } from './supervision/memory.ts'
 import type { Answer } from './supervision/worker-process.ts'
-
-/** A warm worker grows with each build, so it makes way well before its box is full. */
-const MEMORY_MARK = Math.min(0.6 * (process.constrainedMemory() || Infinity), 1024 ** 3)
-/** On the host, the heap is all that is limited. */
-const HEAP_MARK = 0.6 * getHeapStatistics().heap_size_limit
 
 const [project, folder] = process.argv.splice(2)
 if (!project || !folder) throw new Error('Pass the project and a folder to work in.')
 
 // Loaded while no one waits. A project that has its own is spared the memory.
 if (!fs.existsSync(path.join(project, 'node_modules/vite'))) await import('vite')
+
+// SWC unpacks its addon only below folders that no other user can write to.
+process.umask(0o022)
 
 // Only now, with our own code loaded: an error in a configuration is to name its source line.
 process.setSourceMapsEnabled(true)
@@ -28,9 +26,7 @@ async function answer(task: Task): Promise<Answer> {
   try {
     const report = await build.run(task)
     if (report === 'stale') return { kind: 'stale' }
-    const hasRoom =
-      process.memoryUsage.rss() < MEMORY_MARK && getHeapStatistics().used_heap_size < HEAP_MARK
-    return { kind: 'done', report, reusable: build.reusable && hasRoom }
+    return { kind: 'done', report, reusable: build.reusable && hasRoom() }
   } catch (error) {
     console.error(`${codes.commandFailed}: ${error instanceof Error ? error.message : error}`)
     return { kind: 'failed' }

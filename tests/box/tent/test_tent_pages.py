@@ -26,7 +26,7 @@ EVERYTHING = {
         </script>
         <link rel="stylesheet" href="src/both.css"><script src="classic.js"></script>
         <script type="module">import { seen } from '/src/main.ts'; window.seen = seen</script>""",
-    "über uns/index.html": '<!doctype html><script type="module" src="./é a.ts"></script>',
+    "über uns/index.html": '<!doctype html><script type="module" src="./%C3%A9%20a.ts"></script>',
     "über uns/é a.ts": "document.title = 'second' as string",
     "classic.js": "var classic = 'classic'",
     "public/open.txt": "open",

@@ -9,7 +9,7 @@ import { type Finding, type Place, placeAt } from './finding.ts'
 export function unresolvedImport(mirror: Mirror, specifier: string, importer?: string): Finding {
   const where = importer ? placeOfImport(importer, mirror.text(importer), specifier) : undefined
   const name = packageNamedBy(specifier)
-  const missing = name && missingPackage(name)
+  const missing = name && missingPackage(mirror, name)
   if (missing) return { ...missing, where }
   return {
     code: codes.unresolvedImport,

@@ -5,6 +5,9 @@ export const VITE_CLIENT_URL = '/@vite/client'
 export const VITE_ENV_URL = '/@vite/env'
 export const CLIENT_URL = '/@tent/dev.js'
 
+/** For the scripts that plugins write into a page, whose imports are left as they are. */
+export const CLIENT_ALIAS = `export * from "${CLIENT_URL}"\n`
+
 export const CLIENT_SOURCE = `import "${VITE_ENV_URL}"
 
 export function updateStyle(id, css) {
@@ -16,6 +19,8 @@ export function updateStyle(id, css) {
 }
 
 export function removeStyle() {}
+
+export class ErrorOverlay {}
 
 export function createHotContext() {
   const methods = ["accept", "acceptExports", "dispose", "prune", "invalidate", "on", "off", "send"]

@@ -1,18 +1,31 @@
 /** Asks Vite for all that a browser would, starting from the pages, and keeps each answer. */
 import fs from 'node:fs'
 import path from 'node:path'
-import type { ViteDevServer } from 'vite'
 import { contentOf } from '../bundle/content.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { hasError } from '../findings/finding.ts'
 import { unresolvedImport } from '../findings/imports.ts'
 import type { JsxMarks } from '../marks/jsx.ts'
 import { isCssRequest } from '../project/vite.ts'
-import { CLIENT_SOURCE, CLIENT_URL, VITE_CLIENT_URL, VITE_ENV_URL } from './dev-client.ts'
-import { freezeModule, freezeStyle, servedUrl } from './dev-output.ts'
-import { clientOf } from './dev-server.ts'
+import type { Dependencies } from './dependencies.ts'
+import {
+  CLIENT_ALIAS,
+  CLIENT_SOURCE,
+  CLIENT_URL,
+  VITE_CLIENT_URL,
+  VITE_ENV_URL,
+} from './dev-client.ts'
+import { freezeModule, importsIn, freezeStyle, servedUrl } from './dev-output.ts'
+import type { DevServer } from './dev-server.ts'
 import type { Page } from './page.ts'
-import { type Address, encodePath, localAddress, readMarkup, type Reference } from './references.ts'
+import {
+  type Address,
+  encodePath,
+  type Link,
+  localAddress,
+  readMarkup,
+  type Reference,
+} from './references.ts'
 import { isPrivate, mediaType, type Site } from './site.ts'
 import { privateFileFinding } from './vite-config.ts'
 
@@ -29,36 +42,47 @@ export class Crawl {
   readonly #visited = new Set<string>()
   /** Served only after the crawl, so that timing cannot decide between a file and its module. */
   readonly #assets = new Map<string, string>()
+  readonly #imported = new Set<string>()
 
   constructor(
-    private readonly server: ViteDevServer,
+    private readonly server: DevServer,
+    private readonly dependencies: Dependencies,
     private readonly site: Site,
     private readonly marks: JsxMarks,
   ) {}
 
-  async run(): Promise<void> {
-    if (hasError(this.site.findings)) return
+  /** Returns the bare imports that it met. */
+  async run(): Promise<string[]> {
+    if (hasError(this.site.findings)) return []
     await Promise.all(
       this.site.pages.filter(({ built }) => built).map((page) => this.#visitPage(page)),
     )
     for (const [url, file] of this.#assets) this.site.addFile(url, file)
+    return [...this.#imported]
   }
 
   async #visitPage(page: Page): Promise<void> {
     const { mirror } = this.site
     try {
-      const made = await this.server.transformIndexHtml(encodePath(page.path), page.html)
+      const made = await this.server.vite.transformIndexHtml(encodePath(page.path), page.html)
       const html = made
-        .replace(`"${VITE_CLIENT_URL}"`, `"${CLIENT_URL}"`)
+        .replace(`src="${VITE_CLIENT_URL}"`, `src="${CLIENT_URL}"`)
         .replaceAll(`${mirror.root}/`, '/')
       this.site.add(page.path, contentOf(html))
-      await this.#visitAll(readMarkup(made).references, page)
+      const { references, inlineScripts } = readMarkup(made)
+      // Vite has moved the page's own inline modules to files. These are a plugin's.
+      const imports = inlineScripts.flatMap(({ kind, text }) =>
+        kind === 'module' ? importsIn(text) : [],
+      )
+      if (imports.some(({ url }) => url === VITE_CLIENT_URL))
+        this.site.add(VITE_CLIENT_URL, contentOf(CLIENT_ALIAS), JAVASCRIPT)
+      await this.#visitAll([...references, ...imports], page)
     } catch (error) {
       this.site.findings.push(...explainBuildError(mirror, error, page.file))
     }
   }
 
-  async #visitAll(references: Omit<Reference, 'offset'>[], from: Referrer): Promise<void> {
+  async #visitAll(references: Link[], from: Referrer): Promise<void> {
     await Promise.all(references.map(({ kind, url }) => this.#visit(kind, url, from)))
   }
 
@@ -70,7 +94,7 @@ export class Crawl {
     )
       return
     const file = this.#fileAt(address.path)
-    const served = servedUrl(address.path + address.query, this.site.mirror.root)
+    const served = servedUrl(address.path + address.query, this.site.mirror)
 
     if (kind === 'script' || kind === 'file') return this.#keepAsset(address, file, from)
     if (kind === 'style' && (!file || !isCssRequest(file)))
@@ -85,40 +109,53 @@ export class Crawl {
     try {
       const request = requestFor(address, kind)
       const result = await this.marks.orWithout(file, () =>
-        clientOf(this.server).transformRequest(request),
+        this.server.client.transformRequest(request),
       )
       if (!result) return
       const frozen = (kind === 'style' ? freezeStyle : freezeModule)(
         result,
         request,
-        this.site.mirror.root,
+        this.site.mirror,
       )
       this.site.add(served, frozen.content, kind === 'style' ? CSS : JAVASCRIPT)
-      await this.#visitAll(frozen.references, { path: address.path, file })
+      await this.#visitAll(await this.#worthFollowing(request, frozen.references), {
+        path: address.path,
+        file,
+      })
     } catch (error) {
       const { findings, mirror } = this.site
       if ((error as NodeJS.ErrnoException)?.code === 'ERR_LOAD_URL') {
-        findings.push(unresolvedImport(mirror, url.replace(/^(?![./])/, './'), from.file))
+        findings.push(
+          unresolvedImport(mirror, url.replace(/^(?![./])/, './'), mirror.fileOf(from.file)),
+        )
       } else {
         findings.push(...explainBuildError(mirror, error, mirror.fileOf(file)))
       }
     }
   }
 
-  #keepAsset(address: Address, file: string | undefined, from: Referrer): void {
-    // A page's own references are the site's to follow, by the rules for unbuilt files.
-    if (!file || this.site.pages.some((page) => page === from && this.site.fileAt(address.path)))
-      return
-    if (isPrivate(file, this.site.layout)) this.site.findings.push(privateFileFinding(file))
-    else this.#assets.set(servedUrl(address.path, this.site.mirror.root), file)
+  /** If a dependency is yet to be bundled, this crawl only serves to find the others. */
+  async #worthFollowing(request: string, references: Link[]): Promise<Link[]> {
+    const module = await this.server.client.moduleGraph.getModuleByUrl(request)
+    const imports = this.dependencies.importsOf(module?.id ?? request)
+    for (const specifier of imports) this.#imported.add(specifier)
+    if (!(await this.dependencies.lacksAny(imports))) return references
+    return references.filter(({ url }) => !url.includes('/node_modules/'))
   }
 
-  /** The file in the mirror that Vite would serve here, be it the project's or a plugin's. */
+  #keepAsset(address: Address, file: string | undefined, from: Referrer): void {
+    // A page's own references are the site's to follow, by the rules for unbuilt files.
+    if (!file || ('html' in from && this.site.fileAt(address.path))) return
+    if (isPrivate(file, this.site.layout)) this.site.findings.push(privateFileFinding(file))
+    else this.#assets.set(servedUrl(address.path, this.site.mirror), file)
+  }
+
+  /** The file in the mirror that Vite would serve here, be it the project's, a plugin's or a package's. */
   #fileAt(urlPath: string): string | undefined {
     const absolute = urlPath.startsWith('/@fs/')
       ? urlPath.slice(4)
-      : path.join(this.server.config.root, urlPath)
-    const file = path.relative(this.site.mirror.root, absolute)
+      : path.join(this.server.vite.config.root, urlPath)
+    const file = this.site.mirror.nameOf(absolute)
     try {
       return !file.startsWith('../') && fs.statSync(absolute).isFile() ? file : undefined
     } catch {

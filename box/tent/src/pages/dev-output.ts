@@ -4,13 +4,15 @@ import { init, parse } from 'es-module-lexer'
 import type { TransformResult } from 'vite'
 import { type Content, contentOf } from '../bundle/content.ts'
 import { IMAGE_FOLDER } from '../fence.ts'
+import type { Mirror } from '../project/mirror.ts'
 import { isCssRequest } from '../project/vite.ts'
 import { CLIENT_URL, VITE_CLIENT_URL } from './dev-client.ts'
 import { LEFT_TO_BROWSER } from './import-maps.ts'
-import { cssReferences, type Reference } from './references.ts'
+import { cssReferences, type Link } from './references.ts'
 
 await init()
 
+const PACKAGES_IN_A_BOX = '/box/project/node_modules'
 const STRING = String.raw`("(?:[^"\\\n]|\\.)*")`
 /** The forms in which Vite writes a URL into a module. A string of the project's own is not one. */
 const NEW_URL = new RegExp(
@@ -23,8 +25,6 @@ const EMBEDDED_CSS = new RegExp(`(?:const __vite__css =|^export default) ${STRIN
 const HOISTED_IMPORTS =
   /(?: ?(?:const \S+ = [^;\n]*__vite__cjsImport\d|export (?:default|\{) __vite__cjsExport)[^;\n]*;)+/
 
-type Link = Omit<Reference, 'offset'>
-
 export interface Frozen {
   content: Content
   /** With their URLs as Vite wrote them. */
@@ -34,34 +34,41 @@ export interface Frozen {
 /** Vite hands back the same result until a module changes. */
 const frozen = new WeakMap<TransformResult, Frozen>()
 
-export function freezeStyle(result: TransformResult, _request: string, root: string): Frozen {
+export function freezeStyle(result: TransformResult, _request: string, mirror: Mirror): Frozen {
   return once(result, () => {
     const references = cssReferences(result.code)
-    return { content: contentOf(relocate(result.code, references, root)), references }
+    return { content: contentOf(relocate(result.code, references, mirror)), references }
   })
 }
 
-export function freezeModule(result: TransformResult, request: string, root: string): Frozen {
+export function freezeModule(result: TransformResult, request: string, mirror: Mirror): Frozen {
   return once(result, () => {
-    const { code, imports } = rewriteImports(sortHoistedImports(result.code), root)
+    const { code, imports } = rewriteImports(sortHoistedImports(result.code), mirror)
     const assets = assetsOf(result.code, request)
     const content = contentOf(
-      relocate(code, assets, root) + sourceMapComment(result, request, root),
+      relocate(code, assets, mirror) + sourceMapComment(result, request, mirror),
     )
     return { content, references: [...imports, ...assets] }
   })
 }
 
 /** Where we serve what Vite calls `url`. */
-export function servedUrl(url: string, root: string): string {
+export function servedUrl(url: string, mirror: Mirror): string {
   if (url === VITE_CLIENT_URL) return CLIENT_URL
   if (url.startsWith(LEFT_TO_BROWSER)) return url.slice(LEFT_TO_BROWSER.length)
   if (!/^\/(?!\/)/.test(url)) return url
   return url
-    .replace(`${root}/`, '/')
+    .replace(`${mirror.root}/`, '/')
+    .replace(`${mirror.packages}/`, `${PACKAGES_IN_A_BOX}/`)
     .replace(`/@fs${IMAGE_FOLDER}/`, '/@fs/opt/tent/') // On the host it is anywhere.
-    .replace(/\?v=[0-9a-f]{8}$/, '') // A hash of the packages and of the mirror's path.
+    .replace(/[?&]v=[0-9a-f]{8}$|(?<=[?&])v=[0-9a-f]{8}&/, '') // A hash of the mirror's path, and more.
     .replace(/^[^?]*/, (urlPath) => urlPath.replaceAll('/.', '/@.')) // No dot-folder is served.
+}
+
+export function importsIn(code: string): Link[] {
+  return parse(code)[0].flatMap(({ specifier }) =>
+    specifier?.startsWith('/') ? { kind: 'module', url: specifier } : [],
+  )
 }
 
 function once(result: TransformResult, freeze: () => Frozen): Frozen {
@@ -81,7 +88,7 @@ function sortHoistedImports(code: string): string {
   )
 }
 
-function rewriteImports(source: string, root: string): { code: string; imports: Link[] } {
+function rewriteImports(source: string, mirror: Mirror): { code: string; imports: Link[] } {
   const imports: Link[] = []
   let code = ''
   let copied = 0
@@ -92,7 +99,7 @@ function rewriteImports(source: string, root: string): { code: string; imports: 
     const url =
       isCssRequest(specifier) && /^\/(?!\/)/.test(specifier) ? asImport(specifier) : specifier
     const quote = type === 'dynamic' ? 0 : 1
-    code += source.slice(copied, entry.start - quote) + JSON.stringify(servedUrl(url, root))
+    code += source.slice(copied, entry.start - quote) + JSON.stringify(servedUrl(url, mirror))
     copied = entry.end + quote
     imports.push({ kind: 'module', url })
   }
@@ -124,20 +131,22 @@ function assetsOf(code: string, request: string): Link[] {
 }
 
 /** Points asset URLs to where they are served, and takes the mirror's path out of everything. */
-function relocate(code: string, assets: Link[], root: string): string {
+function relocate(code: string, assets: Link[], mirror: Mirror): string {
   const urls = new Set(assets.map(({ url }) => url))
   const moved = [...urls].reduce(
-    (text, url) => text.replaceAll(url, () => servedUrl(url, root)),
+    (text, url) => text.replaceAll(url, () => servedUrl(url, mirror)),
     code,
   )
-  return moved.replaceAll(`${root}/`, '/')
+  return moved
+    .replaceAll(`${mirror.root}/`, '/')
+    .replaceAll(`${mirror.packages}/`, `${PACKAGES_IN_A_BOX}/`)
 }
 
-function sourceMapComment({ map }: TransformResult, request: string, root: string): string {
+function sourceMapComment({ map }: TransformResult, request: string, mirror: Mirror): string {
   if (!map?.mappings || !('sources' in map) || request.includes('/node_modules/')) return ''
   const { mappings, names, sourcesContent } = map
   const sources = map.sources.map((source) => path.basename(source ?? ''))
   const json = JSON.stringify({ version: 3, sources, sourcesContent, names, mappings })
-  const encoded = Buffer.from(json.replaceAll(`${root}/`, '/')).toString('base64')
+  const encoded = Buffer.from(json.replaceAll(`${mirror.root}/`, '/')).toString('base64')
   return `\n//# sourceMappingURL=data:application/json;base64,${encoded}\n`
 }

@@ -1,120 +1,118 @@
-/** A --dev build of the pages: Vite's dev server, kept between builds and never listening. */
-import path from 'node:path'
-import type { InlineConfig, ViteDevServer } from 'vite'
+/** A --dev build of the pages: Vite's dev server, kept between builds. */
+import { explainBuildError } from '../findings/explain.ts'
+import { FindingError, hasError } from '../findings/finding.ts'
 import { JsxMarks } from '../marks/jsx.ts'
 import { addMarkedPages } from '../marks/pages.ts'
 import type { Layout } from '../project/layout.ts'
 import type { Changes, Mirror } from '../project/mirror.ts'
-import { browserEntries } from '../project/packages.ts'
-import { isCssRequest, loadVite } from '../project/vite.ts'
+import { loadVite, stopEsbuild } from '../project/vite.ts'
+import { Dependencies, likelyImports } from './dependencies.ts'
+import { catchUp } from './dev-changes.ts'
 import { Crawl } from './dev-crawl.ts'
-import { clientOf } from './dev-server.ts'
+import { type DevServer, startServer } from './dev-server.ts'
+import { findPages } from './page.ts'
 import { Site } from './site.ts'
 import { sharedConfig } from './vite-config.ts'
 
-/** Code whose compiled form depends on which files exist. */
-const LOOKS_FOR_FILES = /import\.meta\.(?:glob|url)|import\s*\(/
+/** Two settle the dependencies, unless a plugin's imports differ from one compilation to the next. */
+const MAX_ROUNDS = 4
+
+interface Running {
+  server: DevServer
+  dependencies: Dependencies
+  /** What decides how imports resolve, apart from the configuration. */
+  resolution?: string
+}
 
 export class DevPages {
   readonly #marks: JsxMarks
-  #server: ViteDevServer | undefined
+  #running: Running | undefined
   #site: Site | undefined
-  /** What a server assumes for all its life, and whether a change to the files has undone that. */
-  #assumed = { entries: '', resolution: '', filesHold: true }
+  #unheeded: Changes[] = []
+  /** The bare imports that the last crawl met. */
+  #imported: string[] = []
+  /** A guess that named a package which cannot be bundled. */
+  #badGuess: string | undefined
 
   constructor(private readonly mirror: Mirror) {
     this.#marks = new JsxMarks(mirror)
   }
 
-  /** Makes Vite forget what these changes have made untrue. */
-  notice({ added, edited, removed }: Changes): void {
-    const server = this.#server
-    if (!server) return
-    if (removed.length > 0 || added.some((file) => this.#redirectsImports(server, file))) {
-      this.#assumed.filesHold = false
-      return
+  notice(changes: Changes): void {
+    this.#unheeded.push(changes)
+  }
+
+  /** Throws only if the configuration fails, or a dependency cannot be bundled. */
+  async build(layout: Layout): Promise<Site> {
+    for (const changes of this.#unheeded.splice(0)) {
+      if (this.#running && !(await catchUp(this.#running.server, this.mirror, changes)))
+        await this.#stop()
     }
-    const { moduleGraph } = clientOf(server)
-    for (const file of edited) moduleGraph.onFileChange(this.mirror.pathOf(file))
-    if (added.length === 0) return
-    for (const module of moduleGraph.idToModuleMap.values()) {
-      const file = this.mirror.fileOf(module.id ?? undefined)
-      if (!file || !module.transformResult) continue
-      if (isCssRequest(file) || LOOKS_FOR_FILES.test(this.mirror.text(file)))
-        moduleGraph.invalidateModule(module)
+    const warm = this.#running
+    for (let round = 1; ; round++) {
+      const running = (this.#running ??= await this.#start(layout))
+      const site = await this.#crawl(running, layout)
+      if (round === MAX_ROUNDS || (await this.#isSettled(running, site))) {
+        site.addStaticFiles()
+        addMarkedPages(site, running.server.vite.config.root)
+        if (running !== warm) await stopEsbuild(this.mirror)
+        return site
+      }
+      await this.#stop()
     }
   }
 
-  /** Throws only if the configuration fails. */
-  async build(layout: Layout): Promise<Site> {
-    const server = await this.#currentServer()
-    const site = (this.#site = new Site(this.mirror, layout, server.config, 'dev'))
+  async #crawl(running: Running, layout: Layout): Promise<Site> {
+    const { server, dependencies } = running
+    const site = (this.#site = new Site(this.mirror, layout, server.vite.config, 'dev'))
     const resolution = JSON.stringify([site.mappings, layout.server])
-    if (resolution !== this.#assumed.resolution)
-      clientOf(server).moduleGraph.invalidateAll()
-    this.#assumed.resolution = resolution
-
-    await new Crawl(server, site, this.#marks).run()
-    site.addStaticFiles()
-    addMarkedPages(site, server.config.root)
+    if (resolution !== running.resolution) server.client.moduleGraph.invalidateAll()
+    running.resolution = resolution
+    this.#imported = await new Crawl(server, dependencies, site, this.#marks).run()
     return site
   }
 
-  /** Whether a new file may take over a path that has so far led to another. */
-  #redirectsImports(server: ViteDevServer, file: string): boolean {
-    const { config } = server
-    const added = this.mirror.pathOf(file)
-    if (config.publicDir && added.startsWith(`${config.publicDir}/`)) return true
-    const known = [...clientOf(server).moduleGraph.fileToModulesMap.keys()]
-    return known.some((other) => shortestImport(other) === shortestImport(added))
+  async #isSettled({ dependencies }: Running, site: Site): Promise<boolean> {
+    // An error hides the imports behind it, and those are wanted again as soon as it is mended.
+    if (hasError(site.findings)) return !(await dependencies.lacksAny(this.#imported))
+    const guess = site.pages.some(({ built }) => built) ? this.#guess(site.layout) : []
+    const wanted = await dependencies.select([...this.#imported, ...guess])
+    return wanted.join() === dependencies.bundled.join()
   }
 
-  async #currentServer(): Promise<ViteDevServer> {
-    const entries = browserEntries(this.mirror)
-    if (this.#server && this.#assumed.filesHold && this.#assumed.entries === entries.join())
-      return this.#server
-    await this.#server?.close()
-    this.#site = undefined
-    this.#assumed = { entries: entries.join(), resolution: '', filesHold: true }
-    const { createServer, mergeConfig } = await loadVite(this.mirror)
-    this.#server = await createServer(
-      mergeConfig(
-        sharedConfig(this.mirror, () => this.#site),
-        {
-          appType: 'custom',
-          server: {
-            middlewareMode: true,
-            hmr: false,
-            ws: false,
-            preTransformRequests: false,
-            fs: { strict: false },
-          },
-          optimizeDeps: {
-            noDiscovery: true,
-            include: entries,
-            // Neither its comments nor its names are to depend on where the packages are.
-            rolldownOptions: {
-              experimental: { attachDebugInfo: 'none' },
-              output: { chunkFileNames: 'shared-[name].js' },
-            },
-          },
-          plugins: [
-            this.#marks.plugin(),
-            // Merging would drop a null.
-            {
-              name: 'tent:no-watcher',
-              config: (config) => void Object.assign(config.server ?? {}, { watch: null }),
-            },
-          ],
-        } satisfies InlineConfig,
-      ),
-    )
-    return this.#server
+  #guess(layout: Layout): string[] {
+    const guess = likelyImports(this.mirror, layout)
+    return guess.join() === this.#badGuess ? [] : guess
   }
-}
 
-/** `a.ts`, `a.js` and `a/index.ts` can all be imported as `a`. */
-function shortestImport(file: string): string {
-  const { dir, name } = path.parse(file)
-  return name === 'index' ? dir : path.join(dir, name)
+  async #start(layout: Layout): Promise<Running> {
+    const { mirror } = this
+    const guess = this.#guess(layout)
+    const dependencies = new Dependencies(mirror, (config) => {
+      const buildsPages = findPages(mirror, layout, config).some(({ built }) => built)
+      return buildsPages ? [...this.#imported, ...guess] : []
+    })
+    const shared = sharedConfig(mirror, () => this.#site)
+    const plugins = [shared.plugins, this.#marks.plugin(), dependencies.plugin()]
+    try {
+      return {
+        server: await startServer(await loadVite(mirror), { ...shared, plugins }),
+        dependencies,
+      }
+    } catch (error) {
+      // Both bundlers list their errors. Anything else is the configuration's.
+      if (dependencies.bundled.length === 0 || !Array.isArray(Object(error).errors)) throw error
+      if (guess.length === 0) {
+        const errors = explainBuildError(mirror, error).map((each) => new FindingError(each))
+        throw new AggregateError(errors, 'A dependency cannot be bundled.', { cause: error })
+      }
+      this.#badGuess = guess.join()
+      return this.#start(layout)
+    }
+  }
+
+  async #stop(): Promise<void> {
+    await this.#running?.server.vite.close()
+    this.#running = this.#site = undefined
+  }
 }

@@ -13,6 +13,8 @@ export interface Reference {
   offset: number
 }
 
+export type Link = Omit<Reference, 'offset'>
+
 export interface InlineScript {
   kind: 'module' | 'script' | 'importmap'
   text: string
@@ -95,10 +97,14 @@ export interface Address {
 export function localAddress(url: string, from = '/'): Address | undefined {
   const target = URL.parse(url, SITE + encodePath(from))
   if (target?.origin !== SITE || url.trim() === '') return undefined
+  return { path: decodePath(target.pathname), query: target.search }
+}
+
+export function decodePath(path: string): string {
   try {
-    return { path: decodeURIComponent(target.pathname), query: target.search }
+    return decodeURIComponent(path)
   } catch {
-    return { path: target.pathname, query: target.search } // A % that escapes nothing.
+    return path // A % that escapes nothing.
   }
 }
 

@@ -7,6 +7,7 @@ import { hasError } from '../findings/finding.ts'
 import type { Layout } from '../project/layout.ts'
 import { listFiles, type Mirror } from '../project/mirror.ts'
 import { loadVite, type Vite } from '../project/vite.ts'
+import { decodePath } from './references.ts'
 import { isPrivate, Site } from './site.ts'
 import { privateFileFinding, sharedConfig } from './vite-config.ts'
 
@@ -80,6 +81,12 @@ export class ReleasePages {
           return limit === undefined ? undefined : content.length < limit
         }
         return { build: { assetsInlineLimit } }
+      },
+      // A page names its scripts by URL, and Vite would take that for a path.
+      resolveId(specifier, importer, options) {
+        if (!importer?.endsWith('.html') || !specifier.includes('%')) return null
+        const decoded = decodePath(specifier)
+        return decoded === specifier ? null : this.resolve(decoded, importer, options)
       },
       options: (options) => {
         const { input = [] } = options

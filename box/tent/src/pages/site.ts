@@ -71,7 +71,8 @@ export class Site {
   /** The project's file that a static host would serve at this path. */
   fileAt(urlPath: string): string | undefined {
     const file = path.relative(this.mirror.root, path.join(this.config.root, urlPath))
-    return this.#publicFiles.get(urlPath) ?? (this.mirror.has(file) ? file : undefined)
+    const exists = this.mirror.has(file) || this.#isInPackage(file)
+    return this.#publicFiles.get(urlPath) ?? (exists ? file : undefined)
   }
 
   /** Adds all that is served unbuilt. It comes last, so that what Vite made wins. */
@@ -87,6 +88,13 @@ export class Site {
       if (BUILD_INPUT.test(file) || isConfiguration(file)) continue
       this.addFile(`/${path.relative(this.config.root, this.mirror.pathOf(file))}`, file)
     }
+  }
+
+  /** A plain page may name a file in `node_modules`, as it can on its author's machine. */
+  #isInPackage(file: string): boolean {
+    if (!file.startsWith('node_modules/')) return false
+    const installed = path.join(this.mirror.packages, '..', file)
+    return fs.existsSync(installed) && fs.statSync(installed).isFile()
   }
 
   #follow(reference: Reference, fromPath: string, fromFile: string, built: boolean): void {

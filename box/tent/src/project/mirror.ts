@@ -2,10 +2,11 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Content, contentOfFile } from '../bundle/content.ts'
-import { Fence } from '../fence.ts'
+import { Fence, IMAGE_FOLDER } from '../fence.ts'
 import type { Finding } from '../findings/finding.ts'
 import type { Source } from '../marks/mark.ts'
 import { asUtf8, startsWithBom } from './encoding.ts'
+import { linkPackages } from './packages.ts'
 
 /** What the orchestrator tells a build. It is no part of the project. */
 export const OUR_FOLDER = '.tentbox'
@@ -20,11 +21,14 @@ export interface Changes {
 /** Files are named by their paths within the project. */
 export class Mirror {
   readonly root: string
+  /** Where the project's own packages are, if it has any. */
+  readonly packages: string
   readonly fence: Fence
   /** The project's own files, sorted. What tools have written beside them is not listed. */
   files: string[] = []
   readonly #copied = new Map<string, { stamp: string; lostBom: boolean; finding?: Finding }>()
   readonly #contents = new Map<string, { stamp: string; content: Content }>()
+  #linked = false
 
   constructor(
     readonly project: string,
@@ -32,7 +36,8 @@ export class Mirror {
   ) {
     fs.mkdirSync(root, { recursive: true })
     this.root = fs.realpathSync(root)
-    this.fence = new Fence(this.root)
+    this.packages = path.join(fs.realpathSync(project), 'node_modules')
+    this.fence = new Fence(this.root, path.dirname(this.packages))
   }
 
   get findings(): Finding[] {
@@ -40,6 +45,9 @@ export class Mirror {
   }
 
   update(): Changes {
+    // No sooner: a warm box starts before its project and its packages are there.
+    if (!this.#linked) linkPackages(this)
+    this.#linked = true
     const before = this.files
     this.files = listFiles(this.project)
     const present = new Set(this.files)
@@ -65,6 +73,17 @@ export class Mirror {
 
   pathOf(file: string): string {
     return path.join(this.root, file)
+  }
+
+  /** The inverse of `pathOf`. A package's file is named by way of the link to its package. */
+  nameOf(absolute: string): string {
+    const isInstalled = absolute.startsWith(`${this.packages}/`)
+    return path.relative(isInstalled ? path.dirname(this.packages) : this.root, absolute)
+  }
+
+  isInPackage(absolute: string): boolean {
+    const homes = [this.packages, path.join(IMAGE_FOLDER, 'node_modules')]
+    return homes.some((home) => absolute.startsWith(`${home}/`))
   }
 
   /** The project's file that a tool means by a path or a module's id, if it is one. */

@@ -1,5 +1,6 @@
 /** The Vite that builds a project: its own if it has one, and otherwise the image's. */
 import fs from 'node:fs'
+import { createRequire } from 'node:module'
 import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { ResolvedConfig } from 'vite'
@@ -29,6 +30,12 @@ export async function loadVite(mirror: Mirror): Promise<Vite> {
     })
   }
   return import(pathToFileURL(path.join(folder, 'dist/node/index.js')).href)
+}
+
+/** Before Vite 8, esbuild's process keeps all the memory that bundling took. It restarts by itself. */
+export async function stopEsbuild(mirror: Mirror): Promise<void> {
+  const require = createRequire(fs.realpathSync(mirror.pathOf('node_modules/vite/package.json')))
+  if (!(await loadVite(mirror)).rolldownVersion) await require('esbuild').stop?.()
 }
 
 /** Whether the configuration has JSX compiled in files of other endings than .jsx and .tsx. */
