@@ -25,3 +25,19 @@ def serve_release(workspace):
     orchestrator.start()
     assert workspace.version == release.version != preview
     return release
+
+
+def in_both_modes(workspace):
+    """Yields "dev", and then "release" with the release served."""
+    assert workspace.version, workspace.findings
+    yield "dev"
+    serve_release(workspace)
+    yield "release"
+
+
+def browser_files(workspace):
+    """The bytes of every file that the served version has for browsers, by its address."""
+    stored = workspace.orchestrator.home / workspace.id / "bundles"
+    bundle = Bundles(stored).load(workspace.version)
+    named = bundle.description.browser.items()
+    return {address: (bundle.files / asset.hash).read_bytes() for address, asset in named}

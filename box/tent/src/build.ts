@@ -12,9 +12,10 @@ import { ReleasePages } from './pages/release.ts'
 import type { Site } from './pages/site.ts'
 import { configurationFiles } from './project/configuration.ts'
 import { applyEnv } from './project/env.ts'
-import { type Layout, readLayout, whatIsMissing } from './project/layout.ts'
+import { type Layout, readLayout, withWhatIsMissing } from './project/layout.ts'
 import { Mirror } from './project/mirror.ts'
-import { compileServer } from './server/compile.ts'
+import { type App, besidePages, buildWhole } from './server/app.ts'
+import { VitePlan } from './server/emitted.ts'
 import { checkTypes } from './typecheck.ts'
 
 export class Build {
@@ -24,6 +25,7 @@ export class Build {
   readonly #writer: BundleWriter
   readonly #devPages: DevPages
   #loadedConfiguration: string | undefined
+  #plan: VitePlan | undefined
 
   constructor(
     project: string,
@@ -48,14 +50,15 @@ export class Build {
     if ((this.#loadedConfiguration ?? configuration) !== configuration) return 'stale'
 
     const layout = readLayout(mirror)
-    const findings = [...mirror.findings, ...layout.findings]
+    let findings = [...mirror.findings, ...layout.findings]
     if (hasError(findings)) return this.#report(null, findings)
 
     this.#loadedConfiguration = configuration
-    const site = await this.#buildPages(task.mode, layout, findings)
-    const server = layout.server ? compileServer(mirror, layout.server, task.mode) : null
-    findings.push(...(server?.findings ?? []))
-    if (site && !hasError(findings)) findings.push(...whatIsMissing(layout, [...site.files.keys()]))
+    const { site, server, findings: ofApp } = await this.#buildApp(task.mode, layout)
+    findings.push(...ofApp)
+    if (site && !server && !hasError(findings)) {
+      findings = withWhatIsMissing(findings, mirror, layout, [...site.files.keys()])
+    }
     if (task.verb === 'check') findings.push(...(await checkTypes(mirror, layout)))
     if (task.verb === 'check' || !site || hasError(findings)) return this.#report(null, findings)
 
@@ -63,23 +66,29 @@ export class Build {
     return this.#report(version, findings)
   }
 
-  async #buildPages(mode: Mode, layout: Layout, findings: Finding[]): Promise<Site | undefined> {
-    // It is this, and not Vite's mode, that selects the development React.
-    process.env.NODE_ENV = mode === 'dev' ? 'development' : 'production'
+  async #buildApp(mode: Mode, layout: Layout): Promise<App> {
+    const mirror = this.#mirror
     if (mode === 'release') this.reusable = false
+    // Frameworks build their servers for the production React, whatever Vite's mode is.
+    process.env.NODE_ENV = 'production'
+    const plan = (this.#plan ??= await VitePlan.read(mirror, layout, mode))
+    if (plan?.emitsServer) {
+      this.reusable = false
+      return buildWhole(plan, layout)
+    }
+
+    // It is this, and not Vite's mode, that selects the development React.
+    if (mode === 'dev') process.env.NODE_ENV = 'development'
     const pages =
-      mode === 'dev'
-        ? this.#devPages
-        : new ReleasePages(this.#mirror, path.join(this.folder, 'release'))
+      mode === 'dev' ? this.#devPages : new ReleasePages(mirror, path.join(this.folder, 'release'))
+    let site: Site
     try {
-      const site = await pages.build(layout)
-      findings.push(...site.findings)
-      return site
+      site = await pages.build(layout)
     } catch (error) {
       this.reusable = false
-      findings.push(...explainConfigurationError(this.#mirror, error))
-      return undefined
+      return { site: undefined, server: null, findings: explainConfigurationError(mirror, error) }
     }
+    return besidePages(site, plan)
   }
 
   #describeConfiguration(mode: Mode): string {

@@ -22,6 +22,7 @@ export const codes = {
   installFailed: 'T1022',
   scriptNotRun: 'T1023',
   installedOtherwise: 'T1024',
+  wholeBuild: 'T1025',
 } as const
 
 export type Code = (typeof codes)[keyof typeof codes]

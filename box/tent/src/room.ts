@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
 import { Fence } from './fence.ts'
 import { answerControl, dial } from './link.ts'
-import { copyFiles } from './room/copy.ts'
+import { copyServer } from './room/copy.ts'
 import { loadEnvironment } from './room/environment.ts'
 import { hookModules } from './room/modules.ts'
 import { reachThrough } from './room/network.ts'
@@ -20,6 +20,9 @@ interface Start {
 }
 type Request = Start | { op: 'ping' } | { op: 'dial' }
 
+/** A box's /tmp counts as its memory. */
+const COPIED_IN_A_BOX = 32 * 1024 ** 2
+
 const { values } = parseArgs({
   options: { link: { type: 'string' }, project: { type: 'string' }, 'on-host': { type: 'string' } },
 })
@@ -29,29 +32,27 @@ if (!link || !project) throw new Error('Pass --link SOCKET --project DIR.')
 if (!onHost) reachThrough(link)
 const servers = new Servers()
 const control = answerControl<Request>(link, (request) => {
-  if (request.op === 'start') {
-    return start(fs.realpathSync(onHost ? keepApart(project, onHost) : project), request)
-  }
+  if (request.op === 'start') return start(fs.realpathSync(project), request)
   if (request.op === 'dial') servers.accept(dial(link, 'serve'))
   return null
 })
 
-/** Does in `folder` what a container would do for us, and returns where the server's files are. */
-function keepApart(files: string, folder: string): string {
-  const copy = path.join(folder, 'project')
-  copyFiles(files, copy)
-  makePortsPrivate(folder)
-  return copy
+/** Where the server's files are to run. On the host, it also does what a container would. */
+function settle(files: string, manifest: Manifest): string {
+  if (onHost) makePortsPrivate(onHost)
+  if (onHost) return copyServer(files, path.join(onHost, 'project'))
+  return manifest.writes ? copyServer(files, '/tmp/project', COPIED_IN_A_BOX) : files
 }
 
-async function start(root: string, { entry, env = {} }: Start): Promise<'listening' | 'idle'> {
-  process.chdir(root)
-  const manifest: Manifest = JSON.parse(fs.readFileSync(MANIFEST_FILE, 'utf8'))
+async function start(files: string, { entry, env = {} }: Start): Promise<'listening' | 'idle'> {
+  const manifest: Manifest = JSON.parse(fs.readFileSync(path.join(files, MANIFEST_FILE), 'utf8'))
+  const root = settle(files, manifest)
   const entryPath = path.join(root, entry)
-  process.argv.splice(1, Infinity, entryPath)
+  process.chdir(path.join(root, manifest.folder ?? '.'))
+  process.argv.splice(1, Infinity, entryPath, ...(manifest.args ?? []))
   process.setSourceMapsEnabled(true)
-  loadEnvironment(manifest.mode, env)
-  new Fence(root).holdNode()
+  loadEnvironment(root, manifest, env)
+  new Fence(root, files).holdNode()
   hookModules(root, manifest)
 
   import(pathToFileURL(entryPath).href)

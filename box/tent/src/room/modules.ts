@@ -9,15 +9,18 @@ const imageRequire = createRequire(import.meta.url)
 
 export function hookModules(root: string, manifest: Manifest): void {
   const urlOf = (file: string) => pathToFileURL(path.join(root, file)).href
+  const top = urlOf('/')
   const modules = new Map(
     Object.entries(manifest.modules).map(([file, module]) => [urlOf(file), module]),
   )
 
   registerHooks({
     resolve(specifier, context, nextResolve) {
-      const importer = modules.get(context.parentURL ?? '')
-      if (!importer || isBuiltin(specifier)) return nextResolve(specifier, context)
-      const file = Object.hasOwn(importer.imports, specifier) && importer.imports[specifier]
+      const parent = context.parentURL ?? ''
+      const isOwn = parent.startsWith(top) && !parent.includes('/node_modules/', top.length - 1)
+      if (!isOwn || isBuiltin(specifier)) return nextResolve(specifier, context)
+      const imports = modules.get(parent)?.imports ?? {}
+      const file = Object.hasOwn(imports, specifier) && imports[specifier]
       if (file) {
         const importAttributes = file.endsWith('.json') ? { type: 'json' } : undefined
         return { url: urlOf(file), importAttributes, shortCircuit: true }
@@ -25,8 +28,9 @@ export function hookModules(root: string, manifest: Manifest): void {
       try {
         return nextResolve(specifier, context)
       } catch (error) {
-        if (!/^[@\w]/.test(specifier)) throw error
-        return { url: pathToFileURL(imageRequire.resolve(specifier)).href, shortCircuit: true }
+        const url = inImage(specifier)
+        if (!url) throw error
+        return { url, shortCircuit: true }
       }
     },
     load(url, context, nextLoad) {
@@ -41,6 +45,16 @@ export function hookModules(root: string, manifest: Manifest): void {
       }
     },
   })
+}
+
+function inImage(specifier: string): string | undefined {
+  try {
+    return /^[@\w]/.test(specifier)
+      ? pathToFileURL(imageRequire.resolve(specifier)).href
+      : undefined
+  } catch {
+    return undefined
+  }
 }
 
 /**

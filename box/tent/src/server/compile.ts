@@ -4,15 +4,21 @@
  */
 import { isBuiltin } from 'node:module'
 import { ResolverFactory } from 'rolldown/experimental'
-import { contentOf, PerContent } from '../bundle/content.ts'
-import type { ServerFiles } from '../bundle/writer.ts'
+import { PerContent } from '../bundle/content.ts'
 import type { Mode } from '../command.ts'
 import type { Finding } from '../findings/finding.ts'
 import { unresolvedImport } from '../findings/imports.ts'
 import { jsonSyntax, SCRIPT_FILE } from '../findings/syntax.ts'
 import type { Mirror } from '../project/mirror.ts'
-import { type Manifest, MANIFEST_FILE } from './manifest.ts'
+import type { Manifest } from './manifest.ts'
 import { type CompiledModule, compileModule } from './module.ts'
+import type { Launch } from './scripts.ts'
+
+/** In development such a server would start Vite, to do what the build has done already. */
+const RUNS_VITE = new Set(['vite', 'vite-express'])
+
+const WRITES =
+  /\b(?:writeFile|appendFile|copyFile|createWriteStream|mkdir|Database)(?:Sync)?\b|["'](?:multer|lowdb|fs-extra|winston|formidable|session-file-store|@seald-io\/nedb|nedb)\b/
 
 const compiledEntries = new PerContent<CompiledModule>()
 const compiledImports = new PerContent<CompiledModule>()
@@ -20,8 +26,9 @@ const compiledImports = new PerContent<CompiledModule>()
 export function compileServer(
   mirror: Mirror,
   entry: string,
+  launch: Launch | undefined,
   mode: Mode,
-): ServerFiles & { findings: Finding[] } {
+): { manifest: Manifest; findings: Finding[] } {
   const resolver = new ResolverFactory({
     tsconfig: 'auto',
     conditionNames: ['node', 'import', 'require'],
@@ -32,7 +39,8 @@ export function compileServer(
       '.cjs': ['.cjs', '.cts'],
     },
   })
-  const manifest: Manifest = { mode, modules: {} }
+  const { folder, args, env, envFiles } = launch ?? {}
+  const manifest: Manifest = { mode, modules: {}, folder, args, env, envFiles }
   const findings: Finding[] = []
   const reached = new Set([entry])
 
@@ -44,10 +52,12 @@ export function compileServer(
       (text) => compileModule(file, text, file === entry),
     )
     findings.push(...compiled.findings)
+    if (WRITES.test(mirror.text(file))) manifest.writes = true
 
     const imports: Record<string, string> = {}
     for (const { specifier, optional } of compiled.imports) {
       if (isBuiltin(specifier) || specifier.startsWith('data:')) continue
+      if (RUNS_VITE.has(specifier)) manifest.env = { ...env, NODE_ENV: 'production' }
       const resolved = resolver.resolveFileSync(mirror.pathOf(file), specifier).path
       const target = mirror.fileOf(resolved)
       const missing = !resolved || mirror.fence.isOutside(resolved)
@@ -57,7 +67,5 @@ export function compileServer(
     manifest.modules[file] = { format: compiled.format, code: compiled.code, imports }
   }
 
-  const files = new Map(mirror.files.map((file) => [file, mirror.content(file)]))
-  files.set(MANIFEST_FILE, contentOf(JSON.stringify(manifest)))
-  return { entry, files, findings }
+  return { manifest, findings }
 }

@@ -1,5 +1,6 @@
 /** What a build tells a room about a server. The room loads the project's own files by it. */
 import type { Mode } from '../command.ts'
+import type { Launch } from './scripts.ts'
 
 export const MANIFEST_FILE = '.tent/server.json'
 
@@ -11,7 +12,10 @@ export interface ServerModule {
   imports: Record<string, string>
 }
 
-export interface Manifest {
+/** Stored bundles may lack all but `mode` and `modules`. */
+export interface Manifest extends Partial<Omit<Launch, 'file'>> {
   mode: Mode
   modules: Record<string, ServerModule>
+  /** Whether it looks as if it writes files, and so needs a copy of them. */
+  writes?: boolean
 }

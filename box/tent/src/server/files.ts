@@ -1,0 +1,44 @@
+/** A server's part of a bundle: the project's files, what was built, and a manifest. */
+import fs from 'node:fs'
+import path from 'node:path'
+import { type Content, contentOf } from '../bundle/content.ts'
+import type { ServerFiles } from '../bundle/writer.ts'
+import type { Site } from '../pages/site.ts'
+import type { Mirror } from '../project/mirror.ts'
+import { type Manifest, MANIFEST_FILE } from './manifest.ts'
+
+export function serverFiles(
+  mirror: Mirror,
+  entry: string,
+  manifest: Manifest,
+  built: Map<string, Content>,
+): ServerFiles {
+  // A build empties its output folder, of which the project may have had an old one.
+  const own = mirror.files.filter((file) => fs.existsSync(mirror.pathOf(file)))
+  const files = new Map([...own.map((file) => [file, mirror.content(file)] as const), ...built])
+  files.set(MANIFEST_FILE, contentOf(JSON.stringify(manifest)))
+  return { entry, files }
+}
+
+/**
+ * The built pages, where a server beside a Vite app looks for them: in Vite's output `folder`. It
+ * runs from its source, so they are also as near to that as they would be to its compiled file.
+ */
+export function pagesForServer(
+  { layout, pages, files }: Site,
+  folder: string,
+): Map<string, Content> {
+  const { server, launch } = layout
+  const folders = [folder]
+  if (server && launch && path.extname(launch.file)) {
+    folders.push(path.join(path.dirname(server), path.relative(path.dirname(launch.file), folder)))
+  }
+  const placed = new Map<string, Content>()
+  for (const page of pages) {
+    const content = page.built && files.get(page.path)?.content
+    if (!content) continue
+    for (const each of folders)
+      if (!/^\.\.(?:\/|$)/.test(each)) placed.set(path.join(each, page.path), content)
+  }
+  return placed
+}
