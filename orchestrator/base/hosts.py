@@ -173,6 +173,8 @@ def _unzoned(text: str) -> str:
 
 def _name(text: str) -> str:
     """In lower-case ASCII, with no final dot."""
+    if len(text) > MAX_ENTRY:  # Punycode takes quadratic time.
+        raise ValueError(_A_HOST)
     with contextlib.suppress(UnicodeError):
         mapped = text.lower() if text.isascii() else idna.uts46_remap(text, std3_rules=False)
         labels = [

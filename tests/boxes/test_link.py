@@ -70,7 +70,9 @@ async def test_nonsense_on_control_breaks_the_link(nonsense):
             await trio.sleep_forever()
 
 
-@pytest.mark.parametrize("first", [b"control\n", b"serve\n", b"visit\n", b"GET / HTTP/1.1\r\n"])
+@pytest.mark.parametrize(
+    "first", [b"control\n", b"serve\n", b"visit\n", b"GET / HTTP/1.1\r\n", b"reach a.test:80\n"]
+)
 async def test_a_connection_that_nobody_asked_for_breaks_the_link(first):
     with pytest.raises(BrokenLinkError):  # noqa: PT012
         async with linked() as (_, box, _, _):

@@ -38,6 +38,20 @@ http.createServer(async (request, response) => {
   response.end(JSON.stringify(value ?? null))
 }).listen(process.env.PORT)
 """
+# Chromium trusts what is in its user's NSS database. The image has the library, but no certutil.
+TRUST_IN_CHROMIUM = """
+import ctypes as c, os, sys
+os.makedirs(folder := os.path.expanduser("~/.pki/nssdb"), exist_ok=True)
+nss, smime, pem = c.CDLL("libnss3.so"), c.CDLL("libsmime3.so"), sys.argv[1].encode()
+nss.PK11_GetInternalKeySlot.restype = smime.CERT_DecodeCertFromPackage.restype = c.c_void_p
+assert nss.NSS_InitReadWrite(f"sql:{folder}".encode()) == 0
+slot, trust = c.c_void_p(nss.PK11_GetInternalKeySlot()), (c.c_uint * 3)()
+nss.PK11_InitPin(slot, None, b"")
+certificate = c.c_void_p(smime.CERT_DecodeCertFromPackage(pem, len(pem)))
+assert nss.PK11_ImportCert(slot, certificate, c.c_ulong(0), b"mock", 0) == 0
+assert nss.CERT_DecodeTrustString(trust, b"CP,,") == 0
+assert nss.CERT_ChangeCertTrust(None, certificate, trust) == 0
+"""
 FILES = {
     "index.html": '<script src="/helpers.js"></script><p>Hello',
     "helpers.js": HELPERS,
@@ -158,9 +172,66 @@ def test_a_room_calls_with_any_agent_and_checks_certificates_itself(app, hosts):
     assert in_room(app, f"echo('wss://{secure}/')") == "echo hello"
 
 
-def test_a_page_checks_certificates_itself(app, hosts):
-    in_page(app, f"json('https://secure.test:{hosts.secure.port}/')")
-    assert shown(app, "secure.test", "net::ERR_CERT_AUTHORITY_INVALID")[1]
+def test_a_page_calls_over_tls_and_checks_certificates_itself(app, hosts):
+    secure = f"secure.test:{hosts.secure.port}"
+    in_browser_box(app, "python", "-c", TRUST_IN_CHROMIUM, hosts.certificate)
+    assert in_page(app, f"json('https://{secure}/')")["host"] == secure
+    assert in_page(app, f"echo('wss://{secure}/')") == "echo hello"
+    in_page(app, f"json('https://api.test:{hosts.secure.port}/')")
+    assert shown(app, "https://api.test", "net::ERR_CERT_COMMON_NAME_INVALID")[1]
+
+
+def test_a_rooms_worker_threads_and_forked_processes_call_too(app, hosts):
+    source = """{
+      const { Worker } = await import('node:worker_threads')
+      const { fork } = await import('node:child_process')
+      const { writeFileSync } = await import('node:fs')
+      const code = `fetch('URL').then(({ status }) => process.exit(status))`
+      writeFileSync('/tmp/call.cjs', code)
+      const callers = [
+        new Worker('/tmp/call.cjs'), new Worker(code, { eval: true }), fork('/tmp/call.cjs'),
+      ]
+      return Promise.all(callers.map((one) => new Promise((done) => one.on('exit', done))))
+    }""".replace("URL", f"http://api.test:{hosts.allowed.port}/")
+    assert in_room(app, source) == [200, 200, 200]
+
+
+def test_a_room_that_gives_calls_up_keeps_no_descriptor(app, hosts):
+    count = "process.getBuiltinModule('fs').readdirSync('/proc/self/fd').length"
+    source = """{
+      const { connect } = await import('node:net')
+      for (let n = 0; n < 90; n++) {
+        const socket = connect(PORT, 'api.test').on('error', () => {})
+        if (n % 3) await new Promise((go) => n % 3 > 1 ? socket.on('connect', go) : setTimeout(go))
+        socket.destroy()
+      }
+    }""".replace("PORT", str(hosts.allowed.port))
+    before = in_room(app, count)
+    assert in_room(app, source) is None
+    eventually(lambda: in_room(app, count) <= before + 2)
+
+
+@either_box
+def test_a_workspaces_own_entry_holds_at_once_and_ends_at_once(app, hosts, run):
+    with MockHost() as mock:
+        host = f"localhost:{mock.port}"
+        assert app.call("POST", "/allow/add", json={"hosts": [f"http://{host.upper()}/"]})["ok"]
+        assert run(app, f"json('http://{host}/')")["host"] == host
+        assert app.call("POST", "/allow/rm", json={"hosts": [host]})["ok"]
+        assert "message" in run(app, f"json('http://{host}/')")
+        assert all(shown(app, f"{host} is not an allowed host"))
+
+
+@either_box
+def test_no_entry_opens_the_door(app, served, run):
+    everything = {"hosts": ["localhost:*", "127.0.0.0/8:*"]}
+    assert app.call("POST", "/allow/add", json=everything)["ok"]
+    try:
+        for host in (f"127.0.0.1:{served.port}", f"door.test:{served.port}"):
+            assert "message" in run(app, f"fetch('http://{host}/', {{ mode: 'no-cors' }})")
+            assert all(shown(app, f"{host} is Tentbox's own door"))
+    finally:
+        app.call("POST", "/allow/rm", json=everything)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
@@ -216,5 +287,6 @@ def test_open_connections_end_with_their_boxes_and_a_refusal_at_start_is_kept(ap
     eventually(lambda: not hosts.allowed.open)
 
     in_room(app, "json('http://before-the-browser.invalid/')")
-    assert app.eval("1") == "1"
     assert all(shown(app, "before-the-browser.invalid"))
+    assert app.eval_file("console.log('Up')") == "undefined"
+    assert "before-the-browser.invalid" in console(app)[0]

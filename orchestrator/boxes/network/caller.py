@@ -68,8 +68,9 @@ class Caller:
         """At least one."""
         self.check_name(asked)
         rule, own = allow_list(tuple(self._tenant.allowed_hosts())), _own_addresses()
-        # Not only our own addresses: Docker may publish the door's port on its host's.
-        if asked.port in door_ports() and not all(is_public(one, own) for one in addresses):
+        # Docker or a NAT may publish the door's port at an address that we do not know as ours.
+        is_the_web = asked.port in WEB_PORTS and all(is_public(one, own) for one in addresses)
+        if asked.port in door_ports() and not is_the_web:
             raise _is_the_door(asked)
         if allowed := [one for one in addresses if rule.allows(asked, one, own)]:
             return allowed

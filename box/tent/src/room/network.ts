@@ -6,9 +6,13 @@
  * to a port of our own, and a `lookup` holds it back until its other end is there, or fails it.
  */
 import { once } from 'node:events'
+import { syncBuiltinESMExports } from 'node:module'
 import net from 'node:net'
+import { fileURLToPath } from 'node:url'
+import threads from 'node:worker_threads'
 import { dial } from '../link.ts'
 
+export const LINK_KEY = 'tent link'
 const OWN_HOST = /^(?:localhost\.?|127(?:\.\d+){3}|0\.0\.0\.0|::1?)$/i
 const LONGEST_HOST = 255
 /** For a caller that gave up between our answer and its own connecting. */
@@ -16,8 +20,31 @@ const UNCLAIMED_MILLISECONDS = 10_000
 
 const { connect } = net.Socket.prototype
 const { listen } = net.Server.prototype
+let isTurned = false
 
 export function reachThrough(link: string): void {
+  if (isTurned) return
+  isTurned = true
+  turnConnections(link)
+  handDown(link)
+}
+
+/** A worker thread or a forked process has a `net` of its own. */
+function handDown(link: string): void {
+  const preload = new URL('./network-preload.js', import.meta.url)
+  process.execArgv.push(`--import=${preload}?${new URLSearchParams({ link })}`) // for `fork`
+  // A worker that is given its source as text ignores --import.
+  const flag = `--require=${fileURLToPath(preload)}`
+  threads.setEnvironmentData(LINK_KEY, link)
+  threads.Worker = class Worker extends threads.Worker {
+    constructor(file: string | URL, options?: threads.WorkerOptions) {
+      super(file, { ...options, execArgv: [...(options?.execArgv ?? []), flag] })
+    }
+  }
+  syncBuiltinESMExports()
+}
+
+function turnConnections(link: string): void {
   let junction: Junction | undefined
 
   net.Socket.prototype.connect = function (this: net.Socket, ...given: unknown[]) {
