@@ -122,6 +122,7 @@ class Reports:
             "workspace": self._subject.id,
             "url": self._subject.url,
             "build": self._subject.build,
+            "progress": self._subject.progress,
             "server_log": list(self._server_lines),
         }
         with share_folder(project) as ours:

@@ -33,6 +33,10 @@ class Subject(Protocol):
     @property
     def build(self) -> Build: ...
 
+    @property
+    def progress(self) -> str | None:
+        """How far the installation of its packages is, while there is one."""
+
     def note_edit(self) -> None:
         """The project's files may have changed, so a build is due."""
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import subprocess
+import threading
 
 import pytest
 from hypothesis import given
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from orchestrator.base.events import Event, EventFeed
 from orchestrator.evals.output_console import MAX_ENTRIES, MAX_TEXT, OutputConsole
 from tests.support.orchestrator import eventually
+from tests.support.registry import open_registry, server_using
 
 APP = {
     "index.html": '<!doctype html><h1>Hello</h1><script type="module" src="/main.js"></script>',
@@ -64,6 +66,23 @@ def test_the_status_is_fresh_by_the_time_of_a_result(app):
     assert status(app)["build"] == {"state": "succeeded", "version": app.version, "findings": []}
     assert (status(app)["alive"], status(app)["url"]) == (True, app.url)
     eventually(lambda: "asked for /api/tents" in status(app)["server_log"])
+
+
+@pytest.mark.slow
+def test_the_status_has_the_progress_of_an_installation(start_tentbox):
+    with open_registry() as registry:
+        registry.publish("awaited")
+        go_on = threading.Event()
+        registry.interfere = lambda handler: not go_on.wait(90)
+        config = f'boxes.warm = 0\npackages.registry = "{registry.url}"'
+        app = start_tentbox(config).create(server_using())
+        app.share()
+        app.save(server_using("awaited", dependencies={"awaited": "1"}))
+        eventually(lambda: status(app)["progress"])
+        assert status(app)["build"]["state"] == "building"
+        go_on.set()
+        eventually(lambda: status(app)["build"]["state"] == "succeeded")
+        assert status(app)["progress"] is None
 
 
 def test_what_an_eval_logs_is_there_by_the_time_of_its_result(app):

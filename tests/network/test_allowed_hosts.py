@@ -80,9 +80,13 @@ def hosts(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(images, hosts, tmp_path_factory):
     entries = [f"127.0.0.1:{one.port}" for one in (hosts.allowed, hosts.secure, hosts.closed)]
-    config = f"boxes.warm = 0\nnetwork.allow = {json.dumps([*entries, '*.test:*'])}"
+    config = f"""
+        boxes.warm = 0
+        door.live = "http://{{id}}.live.test"
+        network.allow = {json.dumps([*entries, "*.test:*"])}
+    """
     home = tmp_path_factory.mktemp("served") / "home"
-    with Orchestrator(home, config=config, env=hosts.resolver.env) as orchestrator:
+    with Orchestrator(home, config=config, program=hosts.resolver.program) as orchestrator:
         yield orchestrator
 
 
@@ -94,7 +98,9 @@ def app(served):
 
 
 def in_room(app, expression):
-    return app.get("/run", method="POST", content=expression).json()
+    answer = app.get("/run", method="POST", content=expression)
+    assert answer.status_code == 200, answer.text
+    return answer.json()
 
 
 def in_page(app, expression):
@@ -223,11 +229,13 @@ def test_a_workspaces_own_entry_holds_at_once_and_ends_at_once(app, hosts, run):
 
 
 @either_box
-def test_no_entry_opens_the_door(app, served, run):
+def test_no_entry_opens_the_door(app, served, hosts, run):
     everything = {"hosts": ["localhost:*", "127.0.0.0/8:*"]}
     assert app.call("POST", "/allow/add", json=everything)["ok"]
     try:
-        for host in (f"127.0.0.1:{served.port}", f"door.test:{served.port}"):
+        # The last is a workspace's name, at what could be a front proxy.
+        by_name = f"shop.live.test:{hosts.allowed.port}"
+        for host in (f"127.0.0.1:{served.port}", f"door.test:{served.port}", by_name):
             assert "message" in run(app, f"fetch('http://{host}/', {{ mode: 'no-cors' }})")
             assert all(shown(app, f"{host} is Tentbox's own door"))
     finally:
@@ -290,3 +298,34 @@ def test_open_connections_end_with_their_boxes_and_a_refusal_at_start_is_kept(ap
     assert all(shown(app, "before-the-browser.invalid"))
     assert app.eval_file("console.log('Up')") == "undefined"
     assert "before-the-browser.invalid" in console(app)[0]
+
+
+@pytest.mark.slow
+def test_clients_from_npm_need_no_setting(start_tentbox, hosts):
+    plain, secure = (f"127.0.0.1:{one.port}" for one in (hosts.allowed, hosts.secure))
+    tentbox = start_tentbox(f"boxes.warm = 0\nnetwork.allow = {json.dumps([plain, secure])}")
+    clients = {"axios": "1.23.0", "node-fetch": "3.3.2", "undici": "8.14.1", "ws": "8.23.4"}
+    manifest = json.dumps({"type": "module", "dependencies": clients})
+    imports = """
+        import axios from 'axios'
+        import nodeFetch from 'node-fetch'
+        import * as undici from 'undici'
+        import ws from 'ws'
+        Object.assign(globalThis, { axios, nodeFetch, undici, ws })
+    """
+    app = tentbox.create(FILES | {"package.json": manifest, "server.js": imports + SERVER})
+    assert app.version, app.findings
+    ca = f"{{ ca: {json.dumps(hosts.certificate)} }}"
+    agent = f"new (process.getBuiltinModule('https').Agent)({ca})"
+    dispatcher = f"new undici.Agent({{ connect: {ca} }})"
+    for call in (
+        f"(await axios('https://{secure}/', {{ httpsAgent: {agent} }})).data",
+        f"(await nodeFetch('https://{secure}/', {{ agent: {agent} }})).json()",
+        f"(await undici.request('https://{secure}/', {{ dispatcher: {dispatcher} }})).body.json()",
+    ):
+        assert in_room(app, call) == {"method": "GET", "host": secure, "bytes": 0}
+    assert in_room(app, f"echo('ws://{plain}/', ws)") == "echo hello"
+    assert in_room(app, f"echo('wss://{secure}/', ws, {ca})") == "echo hello"
+    refused = in_room(app, f"axios('http://127.0.0.1:{hosts.other.port}/')")
+    assert refused["message"].startswith("T0026: ")
+    assert hosts.other.connections == 0

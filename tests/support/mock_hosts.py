@@ -5,6 +5,7 @@ import json
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -19,9 +20,10 @@ SERVED = {
     "/picture.svg": ("image/svg+xml", PICTURE),
 }
 
-# For an orchestrator's PYTHONPATH. Names that start with "gone" do not exist.
+# A `tentbox` with a resolver of its own. Names that start with "gone" do not exist.
 RESOLVER = """
-import os, pathlib, socket
+import pathlib, socket
+from orchestrator.cli.main import main
 
 real = socket.getaddrinfo
 
@@ -36,17 +38,19 @@ def getaddrinfo(host, port, family=0, type=0, proto=0, flags=0):
     return real(host, port, family, type, proto, flags)
 
 socket.getaddrinfo = getaddrinfo
+main()
 """
 
 
 class Resolver:
-    """Has every name resolve to 127.0.0.1 in a process that is started with `env`."""
+    """Has every name resolve to 127.0.0.1 in an orchestrator that is started as `program`."""
 
     def __init__(self, folder):
-        (folder / "sitecustomize.py").write_text(RESOLVER)
+        self.program = folder / "tentbox"
+        self.program.write_text(f"#!{sys.executable}{RESOLVER}")
+        self.program.chmod(0o755)
         self._record = folder / "looked-up"
         self._record.touch()
-        self.env = {"PYTHONPATH": str(folder)}
 
     @property
     def looked_up(self):
