@@ -203,7 +203,7 @@ def test_a_peer_conflict_and_a_broken_lock_file_are_only_warnings(tentbox, regis
     project = server_using("host", "plugin", dependencies={"host": "2", "plugin": "1"})
     workspace = tentbox.create(project | {"package-lock.json": "<<<<<<< HEAD\n{}"})
     assert workspace.get().text == "host@2.0.0 plugin@1.0.0"
-    lock, peers = workspace.findings
+    peers, lock = workspace.findings
     assert lock["message"].startswith("The lock file cannot be read")
     assert peers["message"].startswith('"plugin" asks for host@"^1"')
     assert brief([peers]) == [("T1024", "warning", 4)]

@@ -207,7 +207,7 @@ async def open_docker(
 
 def _make_folders(spec: BoxSpec) -> trio.SocketListener:
     if spec.kind.writes:
-        spec.work.mkdir()
+        spec.work.mkdir(0o755)  # SWC will not load from below a folder that a group can write
         os.chown(spec.work, *isolation.box_user())
     link = isolation.link_folder(spec)
     link.mkdir()
