@@ -20,6 +20,7 @@ def ask(
     for_people: Callable[[Any], object],
 ) -> None:
     invocation: Invocation = context.obj
-    with connect(invocation.home) as orchestrator, showing_progress(invocation.home, doing):
+    home, workspace = invocation.home, context.params.get("id")
+    with connect(home) as orchestrator, showing_progress(home, doing, workspace):
         value = call(orchestrator)
     invocation.terminal.answer(value, for_people)

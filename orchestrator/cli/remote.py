@@ -26,6 +26,8 @@ def _say_info(info: dict[str, Any]) -> None:
         say(f"{key:11}{info[key] or '-'}")
     if info.get("title", info["id"]) != info["id"]:
         say(f"{'title':11}{info['title']}")
+    if info.get("progress"):
+        say(f"{'progress':11}{info['progress']}")
     say(f"{'shared':11}{'yes' if info['shared'] else 'no'}")
     for side, used in info.get("usage", {}).items():
         if any(used.values()):
