@@ -1,4 +1,5 @@
 import contextlib
+import json
 import sqlite3
 
 import pytest
@@ -7,11 +8,19 @@ import trio.testing
 
 import orchestrator
 from orchestrator import Caller, Code, TentError
-from tests.support.orchestrator import write_files
+from tests.support.host_node import host_path  # noqa: F401
+from tests.support.orchestrator import tar_of, write_files
 
 OPTIONS = {"port": 0, "boxes": {"warm": 0}}
 ODD = "two\r\nlines, 'a' \"b\" `c` $HOME \\n = # \x1b[31m\x9b \u202e ⛺🎪 "
 HOST = "api.example.com"
+IN_FILE = {"VITE_WORD": "file", "VITE_LEFT": "file", "KEY": "file"}
+READS_ITS_ENV = {
+    ".env": "".join(f"{name}={value}\n" for name, value in IN_FILE.items()),
+    "index.html": '<script type="module" src="/main.js"></script>',
+    "main.js": "window.seen = import.meta.env",
+    "server.js": "export default { fetch: () => Response.json({ ...process.env }) }",
+}
 
 
 async def refusal(operation):
@@ -85,6 +94,51 @@ def test_the_commands_keep_any_text_and_show_it_on_one_harmless_line(tentbox, sh
     assert run("allow", "add", "A.Example.com", HOST).stdout == f"HOST\na.example.com\n{HOST}\n"
     assert run("allow", "rm", "a.EXAMPLE.com", "--json").json["value"] == [HOST]
     assert run("allow", "ls").stdout == f"HOST\n{HOST}\n"
+
+
+@pytest.mark.parametrize("role", ["guest", pytest.param("staff", marks=pytest.mark.slow)])
+def test_a_page_gets_the_vite_values_and_a_server_all_also_after_a_restart(
+    request, start_tentbox, role
+):
+    env = {"PATH": request.getfixturevalue("host_path")} if role == "staff" else {}
+    tentbox = start_tentbox('trusted = ["staff"]\nlog_format = "json"\nboxes.warm = 0', env=env)
+    tentbox.api("PUT", f"/workspaces/app?owner=ann&role={role}", content=tar_of(READS_ITS_ENV))
+    app = tentbox.workspace("app")
+    assert app.get("/env").json().items() >= IN_FILE.items()
+    first = app.version
+
+    public = {"VITE_WORD": f"shown {ODD} ${{VITE_LEFT}} </script>", "VITE_EMPTY": ""}
+    values = {**public, "KEY": f"hush {ODD}", "LONG": "🎪" * 8192, "constructor": "1"}
+    app.call("POST", "/env/set", json={"values": {"LIVE": "hush"}, "live": True})
+    assert app.call("POST", "/env/set", json={"values": values})["value"]["findings"] == []
+    in_page = json.loads(app.eval("seen"))
+    assert in_page.items() >= {**public, "VITE_LEFT": "file"}.items()
+    assert "KEY" not in in_page
+    in_server = app.get("/env").json()
+    assert in_server.items() >= (IN_FILE | values).items()
+    assert "LIVE" not in in_server
+
+    def in_the_build_box(pattern):
+        search = f"grep -rlsa '{pattern}' .. \"$HOME\" /proc/$$/environ"
+        if role == "guest":  # where all processes are the box's
+            search += " /tmp /proc/[0-9]*/environ /proc/[0-9]*/cmdline"
+        return app.exec("sh", "-c", search).stdout
+
+    assert ".tentbox/env.json" in in_the_build_box("show[n] two")
+    assert in_the_build_box("hus[h]") == ""
+
+    version = app.version
+    tentbox.stop()
+    tentbox.start()
+    assert app.get("/env").json().items() >= values.items()
+    assert app.build()["value"]["version"] == version
+
+    app.call("POST", "/env/rm", json={"names": ["KEY"]})
+    assert (app.get("/env").json()["KEY"], app.version) == ("file", version)
+    app.call("POST", "/env/rm", json={"names": list(public)})
+    assert app.version == first
+    told = app.log + tentbox.output + (tentbox.home / "access.log").read_text()
+    assert ("hush" in told, "shown" in told) == (False, False)
 
 
 async def test_settings_are_the_products_outlast_a_restart_and_go_with_the_workspace(
