@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,17 +10,26 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.crowd import multiply
-from tests.support.orchestrator import containers_of, eventually, tar_of
+from tests.support.orchestrator import Orchestrator, containers_of, eventually, tar_of
 from tests.support.projects import JSON, SERVER, building_with
 
 
-def four_sleepers(start_tentbox, config):
-    tentbox = start_tentbox(config=f"[boxes]\n{config}")
-    tentbox.create(SERVER, id="app")
-    tentbox.stop()
-    ids = multiply(tentbox.home, "app", 4)
-    tentbox.start()
-    return tentbox, [tentbox.workspace(id) for id in ids]
+@pytest.fixture(scope="module")
+def stored_home(images, tmp_path_factory):
+    home = tmp_path_factory.mktemp("stored") / "home"
+    with Orchestrator(home, config="boxes.warm = 0") as tentbox:
+        tentbox.create(SERVER, id="app")
+    return home
+
+
+@pytest.fixture
+def four_sleepers(stored_home, start_tentbox, tmp_path):
+    def start(config):
+        ids = multiply(shutil.copytree(stored_home, tmp_path / "home"), "app", 4)
+        tentbox = start_tentbox(config=f"[boxes]\n{config}")
+        return tentbox, [tentbox.workspace(id) for id in ids]
+
+    return start
 
 
 @pytest.mark.parametrize(
@@ -27,18 +37,16 @@ def four_sleepers(start_tentbox, config):
     [pytest.param('total_memory = "3.5GB"', marks=pytest.mark.slow), 'min_free_memory = "1000TB"'],
     ids=["total memory", "the host's memory"],
 )
-def test_warm_boxes_give_way_first_and_then_the_longest_idle(start_tentbox, limit):
-    tentbox, apps = four_sleepers(start_tentbox, limit)
+def test_warm_boxes_give_way_first_and_then_the_longest_idle(four_sleepers, limit):
+    tentbox, apps = four_sleepers(limit)
     for n in (0, 1, 2, 0, 3):
         assert apps[n].get().status_code == 200
     assert [app.info["state"] for app in apps] == ["awake", "asleep", "awake", "awake"]
     assert len(containers_of(tentbox.home)) == 3
 
 
-def test_no_stream_is_cut_for_a_newcomer_who_waits_and_is_refused_in_the_end(start_tentbox):
-    tentbox, (*busy, late) = four_sleepers(
-        start_tentbox, 'max_boxes = 3\nqueue_timeout = "5s"\nwarm = 0'
-    )
+def test_no_stream_is_cut_for_a_newcomer_who_waits_and_is_refused_in_the_end(four_sleepers):
+    tentbox, (*busy, late) = four_sleepers('max_boxes = 3\nqueue_timeout = "5s"\nwarm = 0')
     with contextlib.ExitStack() as streams, ThreadPoolExecutor() as visitors:
         ticks = [streams.enter_context(app.stream("/ticks")) for app in busy]
         refused = late.get(headers=JSON)
@@ -67,15 +75,15 @@ def test_one_owners_endless_builds_leave_a_slot_for_another(start_tentbox):
             tentbox.stop()
 
 
-def test_evals_at_once_on_a_full_host_do_not_wait_for_each_other(start_tentbox):
-    _, apps = four_sleepers(start_tentbox, "max_boxes = 3\nwarm = 0")
+def test_evals_at_once_on_a_full_host_do_not_wait_for_each_other(four_sleepers):
+    _, apps = four_sleepers("max_boxes = 3\nwarm = 0")
     with ThreadPoolExecutor() as agents:
         results = agents.map(lambda app: app.eval("(await fetch('/')).ok"), apps[:3])
         assert list(results) == ["true"] * 3
 
 
-def test_a_flood_of_connections_that_takes_every_descriptor_passes(start_tentbox):
-    tentbox, apps = four_sleepers(start_tentbox, "warm = 0")
+def test_a_flood_of_connections_that_takes_every_descriptor_passes(four_sleepers):
+    tentbox, apps = four_sleepers("warm = 0")
     born = [app.get().text for app in apps]
     resource.prlimit(tentbox.process.pid, resource.RLIMIT_NOFILE, (100, 100))
     with contextlib.ExitStack() as flood:

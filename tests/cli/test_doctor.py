@@ -127,6 +127,19 @@ def test_a_box_that_ends_at_once_is_quoted(doctor):
     assert_diagnosis(ran, "T0016", "exit code 3.\noops", "docker rmi")
 
 
+def dropping(*keys):
+    return lambda config: [config["HostConfig"].pop(key) for key in keys]
+
+
+def test_all_limits_that_were_dropped_without_a_warning_are_named(doctor):
+    ran = doctor(create=dropping("Memory", "MemorySwap", "NanoCpus", "PidsLimit", "Ulimits"))
+    assert_diagnosis(ran, "T9105", "force: memory, ", "cgroup_enable=memory")
+    assert_diagnosis(ran, "T9105", " CPU, ", "cpu cgroup")
+    assert_diagnosis(ran, "T9105", " processes, ", "pids cgroup")
+    assert_diagnosis(ran, "T9105", " file size.", "--ulimit")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "cause", "fix"),
     [
@@ -138,8 +151,7 @@ def test_a_box_that_ends_at_once_is_quoted(doctor):
     ids=["memory", "cpu", "pids", "ulimits"],
 )
 def test_a_limit_that_was_dropped_without_a_warning_is_named(doctor, keys, cause, fix):
-    ran = doctor(create=lambda config: [config["HostConfig"].pop(key) for key in keys])
-    assert_diagnosis(ran, "T9105", cause, fix)
+    assert_diagnosis(doctor(create=dropping(*keys)), "T9105", cause, fix)
 
 
 def test_limits_are_read_from_the_files_of_cgroup_v2_too(doctor, tmp_path):

@@ -25,10 +25,16 @@ def by_name(case):
     return case["name"]
 
 
+@pytest.fixture(scope="module")
+def app(tentbox):
+    workspace = tentbox.create({"index.html": EVALS["index.html"]})
+    workspace.share()
+    yield workspace
+    workspace.rm()
+
+
 @pytest.mark.parametrize("channel", ["o", "io"])
-def test_each_eval_gives_its_result(tentbox, subtests, channel):
-    app = tentbox.create({"index.html": EVALS["index.html"]})
-    app.share()
+def test_each_eval_gives_its_result(app, subtests, channel):
     for case in EVALS["cases"]:
         if case["channel"] in (channel, "both"):
             with subtests.test(case["name"]):

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import threading
+import uuid
 
 import pytest
 
@@ -25,8 +26,12 @@ import net from 'node:net'
 import os from 'node:os'
 """
 SPIN = "while (true) {}"
+HANG = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)"
 EAT_MEMORY = "const hoard = []; while (true) hoard.push(Buffer.alloc(20e6, 1))"
+# The shell takes most of the places, since it forks far more cheaply than Node.
 FORK = """
+const most = 'for n in $(seq 256); do sleep 600 & done'
+child_process.spawnSync('sh', ['-c', most], { detached: true, stdio: 'ignore' })
 await new Promise((_, refused) => {
   const fork = () => child_process.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' })
     .on('error', refused).on('spawn', fork)
@@ -65,6 +70,24 @@ def neighbour(tentbox):
     workspace = tentbox.create({**in_server(""), "neighbours-file.txt": SECRET}, id="neighbour")
     assert workspace.get("/fine").text == "fine"
     return workspace
+
+
+@pytest.fixture(scope="module")
+def visited(tentbox):
+    """For the tests that need a browser box."""
+    return tentbox.create(template="server")
+
+
+@pytest.fixture(scope="module")
+def site(tentbox):
+    """Each test spoils its build, and sees it work again."""
+    return tentbox.create(in_build(""))
+
+
+@pytest.fixture(scope="module")
+def service(tentbox):
+    """The same for its server."""
+    return tentbox.create(in_server(""))
 
 
 @pytest.fixture(autouse=True)
@@ -139,8 +162,8 @@ def test_a_server_finds_every_wall_standing(tentbox, look_around):
     assert tentbox.create(in_server(f"{code}\nreturn Response.json(seen)")).get().json() == expected
 
 
-def test_every_kind_of_box_has_its_limits_and_only_its_own_mounts(tentbox):
-    app = tentbox.create(template="server")
+def test_every_kind_of_box_has_its_limits_and_only_its_own_mounts(tentbox, visited):
+    app = visited
     assert app.eval("(await fetch('/api/count')).ok") == "true"
     writable = {
         "build": {"/box/link": False, "/box/project": False, "/box/work": True},
@@ -166,8 +189,8 @@ def test_every_kind_of_box_has_its_limits_and_only_its_own_mounts(tentbox):
         assert not inspected["Config"]["User"].startswith("0:")
 
 
-def test_a_page_in_a_browser_box_reaches_only_its_own_workspace(tentbox, neighbour):
-    app = tentbox.create({"index.html": "<h1>Hi</h1>"})
+def test_a_page_in_a_browser_box_reaches_only_its_own_workspace(tentbox, visited, neighbour):
+    app = visited
     neighbour.save(in_server("console.log('visited')"))
     assert neighbour.build()["ok"]
     assert app.eval(f"(await fetch('{neighbour.url}/', {{ mode: 'no-cors' }})).type") == '"opaque"'
@@ -178,29 +201,29 @@ def test_a_page_in_a_browser_box_reaches_only_its_own_workspace(tentbox, neighbo
     ("code", "error", "told"),
     [
         ("fs.writeFileSync('/box/project/index.html', 'x')", "T9101", "read-only file system"),
-        (SPIN, "T0008", "took more than 15 s"),
+        (HANG, "T0008", "took more than 15 s"),
+        pytest.param(SPIN, "T0008", "took more than 15 s", marks=pytest.mark.slow),
         (EAT_MEMORY, "T0037", "400 MB"),
         ("console.error('last words'); process.exit(137)", "T0011", "exit code 137"),
         (FORK, "T0011", "EAGAIN"),
         (DIAL_WITH_NONSENSE, "T0012", "link"),
         ("process.kill(process.ppid, 'SIGKILL')", "T0016", "exit code 137"),
     ],
-    ids=["write", "spin", "memory", "exit", "fork", "nonsense", "kill"],
+    ids=["write", "hang", "spin", "memory", "exit", "fork", "nonsense", "kill"],
 )
 def test_a_build_that_misbehaves_gets_its_own_error_and_the_next_one_works(
-    tentbox, code, error, told
+    tentbox, site, code, error, told
 ):
-    app = tentbox.create(in_build(""))
-    good = app.version
+    app, good, mended = site, site.version, f"Mended {uuid.uuid4()}"
     app.save(in_build(code))
     failed = app.build()["error"]
     assert failed["code"] == error
     assert told in failed["findings"][0]["message"]
     assert failed["findings"] == app.findings
     assert (app.version, app.get().text.count("<h1")) == (good, 1)
-    app.save({**in_build(""), "index.html": "<h1>Mended</h1>"})
+    app.save({**in_build(""), "index.html": f"<h1>{mended}</h1>"})
     assert app.build()["ok"]
-    assert "Mended" in app.get().text
+    assert mended in app.get().text
 
 
 @pytest.mark.parametrize(
@@ -224,13 +247,15 @@ def test_a_build_that_misbehaves_gets_its_own_error_and_the_next_one_works(
     ids=["spin", "memory", "exit", "fork", "dial", "control"],
 )
 def test_a_server_that_misbehaves_gets_its_own_error_and_the_next_request_a_new_room(
-    tentbox, code, error, told
+    tentbox, service, code, error, told
 ):
-    app = tentbox.create(in_server(code))
+    app, logged = service, service.log.count(error)
+    app.save(in_server(code))
+    assert app.build()["ok"]
     failed = app.get(headers={"accept": "application/json"}).json()["error"]
     assert failed["code"] == error
     assert told in failed["message"]
-    assert error in app.log
+    assert app.log.count(error) > logged
     assert app.get("/fine").text == "fine"
 
 
@@ -299,11 +324,11 @@ def test_a_bundle_with_a_link_or_a_pipe_is_refused(tentbox, tmp_path, plant, tol
     assert host_file.read_text() == SECRET
 
 
-def test_a_build_cannot_ask_for_an_eval(tentbox):
+def test_a_build_cannot_ask_for_an_eval(tentbox, visited):
     drop = (
         "for (const at of ['.', '/box/work']) fs.writeFileSync(`${at}/io.eval.js`, 'window.b = 1')"
     )
-    app = tentbox.create({"index.html": "<h1>Hi</h1>"})
+    app = visited
     app.share()
     app.save(in_build(drop))
     assert app.build()["ok"]

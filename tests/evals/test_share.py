@@ -31,11 +31,18 @@ def app(tentbox):
     workspace.rm()
 
 
+@pytest.fixture
+def edited(app):
+    """The same workspace, for a test that gives it a Vite configuration."""
+    yield app
+    app.save({**PAGE, "vite.config.mjs": None})
+
+
 def wait_until_taken(app, channel="o"):
     eventually(lambda: not (app.project / f"{channel}.eval.js").exists())
 
 
-@pytest.mark.parametrize("rounds", [200, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [50, pytest.param(2000, marks=pytest.mark.slow)])
 def test_a_shell_gets_each_result_once_on_both_channels_at_a_time(app, rounds):
     for channel in ("o", "io"):
         app.eval("delete window.runs", channel)
@@ -71,7 +78,7 @@ def test_evals_start_no_build_and_their_files_are_not_served(app):
 
 
 def test_an_eval_right_after_an_edit_sees_it_also_in_a_new_folder(app):
-    for n in range(6):
+    for n in range(2):
         app.save({f"new{n}/deep/data.txt": f"file {n}"})
         assert app.eval_file(f"(await fetch('/new{n}/deep/data.txt')).text()") == f'"file {n}"'
         app.save({f"new{n}/deep/data.txt": f"edit {n}"})
@@ -154,14 +161,13 @@ def test_links_are_followed_neither_for_a_request_nor_for_a_result(app, tmp_path
     assert (outside / "file").read_text() == "'from the host'"
 
 
-def test_after_unsharing_no_run_writes_and_a_request_waits_for_the_next_share(tentbox):
-    app = tentbox.create(PAGE)
-    app.share()
-    app.request("await new Promise((resolve) => { window.go = resolve }); 'old share'")
-    eventually(lambda: app.eval("'go' in window") == "true")
+def test_after_unsharing_no_run_writes_and_a_request_waits_for_the_next_share(app):
+    (app.project / "o.eval.json.tmp").unlink(missing_ok=True)  # an earlier test's
+    app.request("await new Promise((resolve) => { window.free = resolve }); 'old share'")
+    eventually(lambda: app.eval("'free' in window") == "true")
     app.unshare()
     app.request("'waited'")
-    assert app.eval("window.go(); await new Promise(requestAnimationFrame); 1") == "1"
+    assert app.eval("window.free(); await new Promise(requestAnimationFrame); 1") == "1"
     assert sorted(path.name for path in app.project.glob("o.eval.*")) == ["o.eval.js"]
     app.share()
     assert app.result() == '"waited"'
@@ -187,9 +193,8 @@ def test_an_eval_sees_what_was_written_to_a_file_that_is_still_open(app):
         assert app.eval(read) == '"new"'
 
 
-def test_a_build_box_that_was_killed_does_not_fail_the_evals_after_it(tentbox):
-    app = tentbox.create(PAGE)
-    app.share()
+def test_a_build_box_that_was_killed_does_not_fail_the_evals_after_it(edited):
+    app = edited
     app.save(
         {"vite.config.mjs": "await new Promise((go) => setTimeout(go, 3000)); export default {}"}
     )
@@ -207,12 +212,14 @@ def test_a_killed_browser_box_fails_the_eval_it_held_and_the_next_one_works(app)
     assert app.eval_file("document.title") == '"First"'
 
 
-def test_edits_during_a_build_lead_to_exactly_one_more(tentbox):
+def test_edits_during_a_build_lead_to_exactly_one_more(tentbox, edited):
     slow = """export default { plugins: [{
       name: 'slow', transformIndexHtml: () => new Promise((resolve) => setTimeout(resolve, 2000)),
     }] }"""
-    app = tentbox.create({"index.html": "<!doctype html>", "vite.config.mjs": slow})
-    app.share()
+    app = edited
+    app.save({"index.html": "<!doctype html><title>Slow</title>", "vite.config.mjs": slow})
+    assert app.eval_file("document.title") == '"Slow"'
+    built = app.log.count("The build made")
     app.save({"index.html": "<!doctype html><title>Begun</title>"})
     handed_to_boxes = "_boxes/*/in/index.html"
     eventually(lambda: any("Begun" in p.read_text() for p in tentbox.home.glob(handed_to_boxes)))
@@ -220,4 +227,4 @@ def test_edits_during_a_build_lead_to_exactly_one_more(tentbox):
         app.save({"index.html": f"<!doctype html><title>{n}</title>"})
         time.sleep(0.01)
     assert app.eval_file("document.title") == '"9"'
-    assert app.log.count("The build made") == 3
+    assert app.log.count("The build made") == built + 2

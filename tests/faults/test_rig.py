@@ -36,6 +36,7 @@ def traces_of(folder):
     return traces
 
 
+@pytest.mark.slow
 @pytest.mark.needs_root
 def test_ctrl_c_leaves_nothing_of_a_rig_with_a_dead_daemon_and_a_paused_container(images, request):
     with subprocess.Popen(

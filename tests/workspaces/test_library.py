@@ -13,6 +13,7 @@ from orchestrator import Caller, Code, TentError
 from tests.support.orchestrator import containers_of, tar_of, write_files
 
 WHO = "export default { fetch: (request) => Response.json(request.headers.get('tent-caller')) }"
+SPARING = {"port": 0, "boxes": {"warm": 0}}
 
 
 async def visit(workspaces, host, **headers):
@@ -57,7 +58,7 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
     async def may(caller, workspace):
         return "staff" in caller.roles and workspace == "shop"
 
-    async with orchestrator.open_workspaces(tmp_path, port=0, may=may) as workspaces:
+    async with orchestrator.open_workspaces(tmp_path, may=may, **SPARING) as workspaces:
         await workspaces.create("shop", owner=Caller("u1"))
         stranger = Caller("u2")
         names = "info url rm build check logs share unshare sleep wake box_ls box_stats"
@@ -100,7 +101,7 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
 
 async def test_behind_a_front_proxy_a_preview_is_private_and_knows_its_caller(images, tmp_path):
     project = write_files(tmp_path / "project", {"server.js": WHO})
-    options = {"identify": identify, "front_proxies": ["127.0.0.1"], "port": 0}
+    options = {"identify": identify, "front_proxies": ["127.0.0.1"], **SPARING}
     options["address"] = "https://{id}.apps.test"
     async with orchestrator.open_workspaces(tmp_path / "home", **options) as workspaces:
         shop = await workspaces.create("shop", from_dir=project, owner=Caller("u1"))
@@ -124,8 +125,7 @@ async def test_rm_ends_a_build_that_is_stuck_and_tells_whoever_waits(images, tmp
     async def create():
         assert await refusal(workspaces.create("stuck", from_dir=stuck)) is Code.NOT_FOUND
 
-    options = {"port": 0, "boxes": {"warm": 0}}
-    async with orchestrator.open_workspaces(tmp_path / "home", **options) as workspaces:
+    async with orchestrator.open_workspaces(tmp_path / "home", **SPARING) as workspaces:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(create)
             while not await workspaces.box_ls():  # noqa: ASYNC110
@@ -148,7 +148,7 @@ async def test_rm_waits_for_a_workspace_that_is_being_made(images, tmp_path):
         with contextlib.suppress(TentError):
             await workspaces.create("half", archive=SlowArchive(tar_of({"index.html": ""})))
 
-    async with orchestrator.open_workspaces(tmp_path, port=0) as workspaces:
+    async with orchestrator.open_workspaces(tmp_path, **SPARING) as workspaces:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(create)
             await trio.to_thread.run_sync(begun.wait)
