@@ -121,9 +121,10 @@ def test_an_upload_of_100_mb_to_a_room_that_stalls_takes_under_20_mb(site, proce
         assert answer_on(connection) == {"size": len(upload), "crc": zlib.crc32(upload)}
 
 
-def test_a_thousand_aborted_streams_leave_no_descriptor_open(site, process, visitors):
+@pytest.mark.parametrize("count", [200, pytest.param(1000, marks=pytest.mark.slow)])
+def test_aborted_streams_leave_no_descriptor_open(site, process, visitors, count):
     before = process.num_fds()
-    for abort in (socket.socket.close, reset) * 5:
+    for abort in (socket.socket.close, reset) * (count // 200):
         events = [visitors.ask("GET /events") for _ in range(34)]
         sockets = [visitors.ask("GET /", *UPGRADE) for _ in range(33)]
         uploads = [visitors.ask("PUT /echo", "Content-Length: 9", body=b"half") for _ in range(33)]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from build import ProjectBuilder
-from build.env import DefaultIsolatedEnv
 from packaging.requirements import Requirement
 
 from tests.support.orchestrator import run_tentbox
@@ -33,13 +32,12 @@ def repository(tmp_path):
 
 @pytest.fixture
 def wheel(tmp_path):
-    """Made from the sdist, as by `python -m build`, which would install the backend twice."""
-    with DefaultIsolatedEnv() as env:
-        builder = ProjectBuilder.from_isolated_env(env, TOP)
-        env.install(builder.build_system_requires)
-        run("tar", "-xf", builder.build("sdist", tmp_path), "-C", tmp_path)
-        (unpacked,) = tmp_path.glob("tentbox-*/")
-        built = ProjectBuilder.from_isolated_env(env, unpacked).build("wheel", tmp_path)
+    """Made from the sdist, with the backend at hand. For the repository, pip installs one."""
+    builder = ProjectBuilder(TOP)
+    assert builder.check_dependencies("wheel") == set()
+    run("tar", "-xf", builder.build("sdist", tmp_path), "-C", tmp_path)
+    (unpacked,) = tmp_path.glob("tentbox-*/")
+    built = ProjectBuilder(unpacked).build("wheel", tmp_path)
     with zipfile.ZipFile(built) as archive:
         names = archive.namelist()
     assert {name.split("/")[0].split("-")[0] for name in names} == {"orchestrator", "tentbox"}

@@ -23,14 +23,14 @@ def create_vite(images, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("template", "source"),
+    ("template", "source", "edits"),
     [
-        ("react-ts", "src/App.tsx"),
-        pytest.param("vanilla-ts", "src/main.ts", marks=pytest.mark.slow),
+        ("react-ts", "src/App.tsx", 2),
+        pytest.param("vanilla-ts", "src/main.ts", 5, marks=pytest.mark.slow),
     ],
 )
 def test_a_vite_template_runs_unchanged_under_dev(
-    create_vite, start_tentbox, page, tmp_path, template, source
+    create_vite, start_tentbox, page, tmp_path, template, source, edits
 ):
     folder = shutil.copytree(create_vite / f"template-{template}", tmp_path / "My App")
     before = {path.relative_to(folder).parts[0] for path in folder.rglob("*")}
@@ -50,10 +50,10 @@ def test_a_vite_template_runs_unchanged_under_dev(
     assert app.eval_file(CLICK) == '"Count is 2"'
 
     original = (folder / source).read_text()
-    for number in range(5):
+    for number in range(1, edits + 1):
         app.save({source: original.replace("Get started", f"Edit {number}")})
         assert app.eval_file("document.querySelector('h1').textContent") == f'"Edit {number}"'
-    expect(page.locator("h1")).to_have_text("Edit 4")
+    expect(page.locator("h1")).to_have_text(f"Edit {edits}")
     assert failures == []
 
     tentbox.stop()
@@ -95,6 +95,7 @@ def test_a_failed_first_build_shows_its_findings_until_it_is_mended(tentbox, pag
     expect(page.locator("h1")).to_have_text("Here now")
 
 
+@pytest.mark.slow
 def test_the_playground_frames_the_output(tentbox, page):
     app = tentbox.create(template="server")
     page.goto(app.info["playground"])

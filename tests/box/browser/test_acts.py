@@ -225,7 +225,7 @@ def test_acts_pictures_and_the_console_go_on_after_a_crash(app):
     assert texts[-4:] == ["last words", "The output was lost", "back", "GET /gone"]
 
 
-def test_a_picture_shows_the_system_font_without_serifs_and_not_monospaced(page):
+def test_a_picture_shows_the_system_font_without_serifs_and_not_monospaced(workspace):
     width = """(font) => Object.assign(new OffscreenCanvas(1, 1).getContext('2d'), { font })
         .measureText('iiW').width"""
-    assert page.eval(f"const w = {width}; w('20px system-ui') === w('20px Arial')") == "true"
+    assert workspace.eval(f"const w = {width}; w('20px system-ui') === w('20px Arial')") == "true"

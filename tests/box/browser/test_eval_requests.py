@@ -81,14 +81,6 @@ def test_an_error_names_the_line_of_the_request(page, source):
     assert "o.eval.js:3" in place
 
 
-def test_a_content_security_policy_stops_what_an_eval_fetches_but_not_the_eval(tentbox):
-    policy = "default-src 'none'; require-trusted-types-for 'script'"
-    meta = f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-    strict = tentbox.create({"index.html": f"<!doctype html><head>{meta}</head>"})
-    assert strict.eval("await 0; 6 * 7") == "42"
-    assert strict.eval("fetch('/')").startswith("TypeError: Failed to fetch")
-
-
 def test_the_65th_eval_at_once_is_refused_and_the_other_channel_is_not(page, begin):
     waiting = begin(page, "'through'", count=63)
     # The 64th opens the gate when the playground says so, as its own channel will be full.

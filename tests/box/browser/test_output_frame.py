@@ -56,6 +56,17 @@ def test_a_new_version_keeps_route_cookies_and_storage_and_cuts_evals_short(app,
     assert waiting.result() == CUT_SHORT + "a new version was loaded."
 
 
+def test_a_content_security_policy_stops_what_an_eval_fetches_but_not_the_eval(app):
+    policy = "default-src 'none'; require-trusted-types-for 'script'"
+    meta = f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+    app.save({"index.html": f"<!doctype html><head>{meta}</head>"})
+    try:
+        assert app.eval("await 0; 6 * 7") == "42"
+        assert app.eval("fetch('/')").startswith("TypeError: Failed to fetch")
+    finally:
+        app.save({"index.html": MODULE})
+
+
 def test_a_page_that_never_gets_ready_times_out_and_the_next_version_works(app):
     app.save({"main.js": "for (;;);"})
     assert app.eval("localStorage.ran = 1").startswith("Error: Output document readiness timed out")
