@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.orchestrator import Orchestrator
+from tests.support.orchestrator import Orchestrator, tar_of
 from tests.support.outside import files_in, run_npm
 from tests.support.releases import browser_files, in_both_modes
 
@@ -19,7 +19,7 @@ TWO_ENVIRONMENTS = {
         ssr: { build: { outDir: 'dist/server', rolldownOptions: { input: 'src/server.jsx' } } },
       },
     }""",
-    "package.json": '{"type": "module", "scripts": {"start": "node dist/server/server.js"}}',
+    "package.json": '{"type": "module"}',
     "src/app.jsx": """import { useEffect, useState } from 'react'
       export function App() {
         const [where, setWhere] = useState('server')
@@ -38,6 +38,11 @@ TWO_ENVIRONMENTS = {
     "public/robots.txt": "Allow: /",
     **ENV,
 }
+
+FAILS_FOR_A_BUILD = """export default ({ command }) => {
+  if (command === 'build') throw new Error('No key')
+  return {}
+}"""
 
 TANSTACK_COUNTER = """import { createFileRoute, useRouter } from '@tanstack/react-router'
 import { createServerFn } from '@tanstack/react-start'
@@ -122,8 +127,13 @@ def problems_of(workspace):
     return [text for text in problems if "fonts.googleapis.com" not in text]
 
 
-def assert_it_hydrates_and_counts(workspace):
-    assert [finding["code"] for finding in workspace.findings] == ["T1025"]
+def assert_it_hydrates_and_counts(orchestrator, page, id, files):
+    made = orchestrator.api("PUT", f"/workspaces/{id}", content=tar_of(files), timeout=900)
+    assert made.status_code == 201, made.text
+    workspace = orchestrator.workspace(id)
+    thrown = []
+    page.on("pageerror", thrown.append)
+    assert [finding["code"] for finding in workspace.findings] == ["T1025"], workspace.findings
     for mode in in_both_modes(workspace):
         rendered = workspace.get("/count", navigate=True)
         assert "from-env" in rendered.text, workspace.log
@@ -135,6 +145,12 @@ def assert_it_hydrates_and_counts(workspace):
         assert problems_of(workspace) == []
         workspace.unshare()
         assert_nothing_of_the_server_is_served(workspace)
+
+        # A visitor's page has our reload script after the server's HTML.
+        page.goto(f"{workspace.url}/count")
+        counted = f"async () => {{ {CLICK_THE_COUNTER.replace('[before,', 'return [before,')} }}"
+        assert (page.evaluate(counted)[1], thrown) == ("from-env 2", [])
+        page.goto("about:blank")
 
 
 def test_a_build_of_two_environments_has_its_server_run_and_never_served(patient):
@@ -158,7 +174,7 @@ def test_a_build_of_two_environments_has_its_server_run_and_never_served(patient
     [
         ({"src/server.jsx": "export const render = () => ''"}, "T1010", "only exports render"),
         ({"src/client.jsx": "fetch(new URL('../.env', import.meta.url))"}, "T1011", ".env"),
-        ({"src/server.jsx": "import './gone'"}, "T1003", "./gone"),
+        ({"vite.config.js": FAILS_FOR_A_BUILD}, "T1005", "No key"),
     ],
 )
 def test_a_fault_in_such_a_build_is_named(patient, files, code, named):
@@ -167,18 +183,38 @@ def test_a_fault_in_such_a_build_is_named(patient, files, code, named):
     assert (error["code"], named in error["message"]) == (code, True), error
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("options", ["", "--deployment nitro"])
-def test_tanstack_start_hydrates_and_runs_its_server_functions(patient, images, tmp_path, options):
-    generate = (
-        "DO_NOT_TRACK=1 npx @tanstack/cli@0.71.0 create app --yes --examples"
-        f" --no-install --no-git --no-intent --no-toolchain {options}"
+@pytest.fixture(scope="module")
+def tanstack_apps(images, tmp_path_factory):
+    create = (
+        "DO_NOT_TRACK=1 npx @tanstack/cli@0.71.0 create --yes --examples"
+        " --no-install --no-git --no-intent --no-toolchain"
     )
-    files = files_in(run_npm(images, generate, tmp_path) / "app")
-    workspace = patient.create(files | ENV | {"src/routes/count.tsx": TANSTACK_COUNTER})
-    assert_it_hydrates_and_counts(workspace)
+    script = f"{create} plain; {create} nitro --deployment nitro"
+    return run_npm(images, script, tmp_path_factory.mktemp("tanstack"))
 
 
 @pytest.mark.slow
-def test_react_routers_framework_mode_hydrates_and_runs_its_actions(patient):
-    assert_it_hydrates_and_counts(patient.create(REACT_ROUTER))
+@pytest.mark.parametrize("app", ["plain", "nitro"])
+def test_tanstack_start_hydrates_and_runs_its_server_functions(patient, page, tanstack_apps, app):
+    files = files_in(tanstack_apps / app) | ENV | {"src/routes/count.tsx": TANSTACK_COUNTER}
+    assert_it_hydrates_and_counts(patient, page, app, files)
+
+
+@pytest.mark.slow
+def test_tanstack_start_runs_as_lovable_configures_it_for_workers(patient, page, tanstack_apps):
+    files = files_in(tanstack_apps / "nitro") | ENV | {"src/routes/count.tsx": TANSTACK_COUNTER}
+    manifest = json.loads(files["package.json"])
+    manifest["dependencies"] |= {
+        "@lovable.dev/vite-tanstack-config": "2.31.0",
+        "nitro": "3.0.260603-beta",
+        "vite-tsconfig-paths": "^6",
+    }
+    files["package.json"] = json.dumps(manifest)
+    files["vite.config.ts"] = """import { defineConfig } from '@lovable.dev/vite-tanstack-config'
+        export default defineConfig({})"""
+    assert_it_hydrates_and_counts(patient, page, "lovable", files)
+
+
+@pytest.mark.slow
+def test_react_routers_framework_mode_hydrates_and_runs_its_actions(patient, page):
+    assert_it_hydrates_and_counts(patient, page, "router", REACT_ROUTER)

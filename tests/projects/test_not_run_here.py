@@ -19,6 +19,8 @@ def needs_to_build(*names, **rest):
 WITHOUT_PAGES = {
     "Next.js": needs("next", "react", scripts={"start": "node .next/standalone/server.js"})
     | {"app/page.tsx": "export default () => <p />", "postcss.config.mjs": "import 'gone'"},
+    "Next.js is": needs("next", scripts={"start": "node server.js"})
+    | {"server.js": "const next = require('next')"},
     "Expo": needs("expo", "react-native", main="expo-router/entry") | {"app/index.tsx": ""},
     "Nuxt": needs_to_build("nuxt") | {"nuxt.config.ts": "", "server/api/hello.ts": ""},
     "Astro": needs("astro") | {"src/pages/index.astro": "<h1>"},

@@ -18,7 +18,7 @@ NOT_IT = "throw new Error('This file is not the server.')"
 # The scripts, the server's source, other files, and what the server is to see.
 SHAPES = {
     "compiled by tsc, beside a stale output": (
-        {"build": "tsc", "start": "node dist/index.js"},
+        {"build": "tsc", "start": "cd dist && node index.js"},
         "src/index.ts",
         {"dist/index.js": NOT_IT},
         {},

@@ -84,6 +84,7 @@ export class Build {
     let site: Site
     try {
       site = await pages.build(layout)
+      if (plan?.failure && site.pages.length === 0 && !layout.server) throw plan.failure.error
     } catch (error) {
       this.reusable = false
       return { site: undefined, server: null, findings: explainConfigurationError(mirror, error) }

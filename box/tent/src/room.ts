@@ -48,7 +48,9 @@ async function start(files: string, { entry, env = {} }: Start): Promise<'listen
   const manifest: Manifest = JSON.parse(fs.readFileSync(path.join(files, MANIFEST_FILE), 'utf8'))
   const root = settle(files, manifest)
   const entryPath = path.join(root, entry)
-  process.chdir(path.join(root, manifest.folder ?? '.'))
+  // A script may start in an output folder, which was never made.
+  const folder = path.join(root, manifest.folder ?? '.')
+  process.chdir(fs.existsSync(folder) ? folder : root)
   process.argv.splice(1, Infinity, entryPath, ...(manifest.args ?? []))
   process.setSourceMapsEnabled(true)
   loadEnvironment(root, manifest, env)

@@ -22,6 +22,7 @@ const SPECIAL_FILES = [
   'vite.config.js',
   ...SERVER_FILES,
 ]
+const STARTS_NEXT = /(?:from|require\()\s*["']next["']/
 
 export interface Layout {
   /** The server's entry. */
@@ -47,8 +48,10 @@ export function readLayout(mirror: Mirror): Layout {
 
   // Building what is left of such a project would only give errors that mislead.
   const hasFrontPage = mirror.has('index.html')
+  const serverWorks = server !== undefined && !STARTS_NEXT.test(mirror.text(server))
   const isHopeless = ({ role }: Foreign) =>
-    !hasFrontPage && (role === 'plugin' || (role === 'tool' && !server && !viteConfigOf(mirror)))
+    !hasFrontPage &&
+    (role === 'plugin' || (role === 'tool' && !serverWorks && !viteConfigOf(mirror)))
   return {
     server,
     launch,

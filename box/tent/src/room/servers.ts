@@ -5,8 +5,14 @@ import { comeFromLoopback, LOOPBACK } from './private-ports.ts'
 
 const FIRST_UNPRIVILEGED_PORT = 1024
 
+/** The third argument on Workers. A room runs on after it has answered, so nothing need wait. */
+const CONTEXT = {
+  waitUntil: (work: Promise<unknown>) => void Promise.resolve(work).catch(console.error),
+  passThroughOnException: () => {},
+}
+
 interface FetchHandler {
-  fetch(request: Request, env: object): Response | Promise<Response>
+  fetch(request: Request, env: object, context: typeof CONTEXT): Response | Promise<Response>
 }
 
 export class Servers {
@@ -36,7 +42,7 @@ export class Servers {
     const env = { ...process.env }
     const listener = getRequestListener(async (request) => {
       try {
-        const response = await handler.fetch(request, env)
+        const response = await handler.fetch(request, env, CONTEXT)
         if (typeof response?.status !== 'number')
           throw new TypeError('fetch() must return a Response.')
         return response

@@ -34,6 +34,8 @@ export class VitePlan {
   #site: Site | undefined
   /** Where it puts the pages, within the project. */
   pagesFolder = 'dist'
+  /** A preview of pages can do without a configuration for building. */
+  failure: { error: unknown } | undefined
   /** The server's files and entries, in the order of their writing. */
   readonly #written = { files: new Set<string>(), entries: [] as EmittedEntry[] }
 
@@ -42,17 +44,15 @@ export class VitePlan {
     private readonly mode: Mode,
   ) {}
 
-  /** Nothing, where it cannot matter or the configuration fails: the pages' build will say why. */
+  /** Nothing, where it cannot matter. */
   static async read(mirror: Mirror, layout: Layout, mode: Mode): Promise<VitePlan | undefined> {
     const file = viteConfigOf(mirror)
     if (!file) return undefined
     if (!layout.server && mirror.has('index.html') && !MAY_EMIT.test(mirror.text(file)))
       return undefined
     const plan = new VitePlan(mirror, mode)
-    return plan.#configure().then(
-      () => plan,
-      () => undefined,
-    )
+    await plan.#configure().catch((error) => (plan.failure = { error }))
+    return plan
   }
 
   get emitsServer(): boolean {
@@ -118,7 +118,7 @@ export class VitePlan {
       // Both sides get the marks, or what the server rendered would not match.
       plugins: [
         shared.plugins,
-        isDev && new JsxMarks(mirror).plugin(),
+        isDev && aheadOfAll(new JsxMarks(mirror).plugin()),
         privateAssets(mirror, () => this.#site),
         this.#recorder(),
       ],
@@ -155,6 +155,19 @@ export class VitePlan {
       },
     }
   }
+}
+
+/** Ours come after the configuration's plugins, and TanStack's devtools also ask to be first. */
+function aheadOfAll(plugin: Plugin): Plugin[] {
+  const mover: Plugin = {
+    name: `${plugin.name}:ahead`,
+    configResolved(config) {
+      const plugins = config.plugins as Plugin[]
+      const at = plugins.findIndex(({ name }) => name === plugin.name)
+      if (at > 0) plugins.unshift(...plugins.splice(at, 1))
+    },
+  }
+  return [plugin, mover]
 }
 
 /** A page's source holds its server functions too, so a source map comes without the text. */
