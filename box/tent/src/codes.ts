@@ -17,6 +17,7 @@ export const codes = {
   moreFindings: 'T1015',
   commandFailed: 'T1016',
   oldVite: 'T1017',
+  noEffect: 'T1018',
   unknownPackage: 'T1020',
   notFromRegistry: 'T1021',
   installFailed: 'T1022',

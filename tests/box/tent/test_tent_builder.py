@@ -29,6 +29,8 @@ EDITS = [
     [{"src/dot.svg": "<svg id='#'/>"}],
     [{"src/parts/a.ts": "export default #"}, {"src/parts/a.ts": None}],
     [{"src/shown.js": "export const shown = '#'"}, {"src/shown.js": None}],
+    [{"src/inner.css": None}, {"src/inner.css": "p { order: -# }"}],
+    [{"src/shown.ts": None}, {"src/shown.ts": "export { version as shown } from 'react' // #"}],
     [{"public/open.svg": "<svg id='#'/>"}],
     [{"word.ts": "export const word = '#'"}],
     [{".env": "VITE_N=#"}],
@@ -106,3 +108,32 @@ def test_a_wrong_command_exits_2_and_deletes_nothing(built):
     assert refused.exit == 2
     assert "not a bundle" in refused.stderr
     assert workspace.exec("ls", "/box/work/warm/src/index.html").exit == 0
+
+
+def test_a_plugin_that_lists_files_sees_them_come_and_go(built):
+    router = """
+        import fs from 'node:fs'
+        export default { plugins: [{
+          name: 'routes',
+          configureServer: ({ watcher }) => void watcher.on('add', () => {}),
+          resolveId: (id) => (id === 'routes' ? '/@routes' : null),
+          load: (id) => (id === '/@routes' ? `// ${fs.readdirSync('routes')}.` : null),
+        }] }"""
+    page = "<script type=module>import 'routes'</script>"
+    workspace = built({"vite.config.js": router, "index.html": page, "routes/a": ""})
+    for save, listed in [({"routes/b": ""}, "// a,b."), ({"routes/a": None}, "// b.")]:
+        workspace.save(save)
+        workspace.build()
+        assert listed in workspace.get("/@routes").text
+
+
+def test_env_values_win_over_the_files_in_every_build_and_are_not_served(built, release):
+    page = "<title>%VITE_A% %VITE_B%</title>"
+    workspace = built({"index.html": page, ".env": "VITE_A=file\nVITE_B=file"})
+    values = {"VITE_A": "set", "HIDDEN": "hunter2"}
+    assert workspace.call("POST", "/env/set", json={"values": values})["ok"]
+    assert "<title>set file</title>" in workspace.get().text
+    assert workspace.exec(*BUILD).json["value"] == {"version": workspace.version}
+    assert release(workspace) == {"/index.html": "<title>set file</title>"}
+    assert workspace.call("POST", "/env/rm", json={"names": ["VITE_A"]})["ok"]
+    assert "<title>file file</title>" in workspace.get().text

@@ -92,6 +92,19 @@ def test_an_empty_project_is_told_what_to_add(tentbox):
     assert "index.html" in finding["fix"]
 
 
+def test_what_only_a_running_dev_server_does_is_named(built):
+    config = """export default {
+        server: { proxy: { '/api': 'http://api.invalid' } },
+        plugins: [{ name: 'mock', configureServer: (s) => void s.middlewares.use(() => {}) }],
+    }"""
+    workspace = built(APP | {"vite.config.js": config})
+    note = "T1018 note vite.config.js:3"
+    assert summary(workspace.findings) == ["T1018 warning vite.config.js:2", note]
+    workspace.save({"server.js": "export default { fetch: () => new Response() }"})
+    workspace.build()
+    assert summary(workspace.findings) == [note]
+
+
 def test_type_errors_are_errors_only_where_the_build_script_checks_types(built):
     workspace = built(
         APP

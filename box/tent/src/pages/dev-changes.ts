@@ -19,6 +19,8 @@ export async function catchUp(
   const { added, edited, removed } = changes
   const cameOrWent = [...added, ...removed]
   if (cameOrWent.length + edited.length === 0) return true
+  // UnoCSS keeps every class that it has ever seen, and nothing makes it forget.
+  if (server.vite.config.plugins.some(({ name }) => name.startsWith('unocss:'))) return false
   if (cameOrWent.length > 0 && (server.listsFiles || redirectsImports(server, mirror, cameOrWent)))
     return false
 

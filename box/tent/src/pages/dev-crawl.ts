@@ -38,10 +38,20 @@ interface Referrer {
   file: string | undefined
 }
 
+interface Target {
+  kind: 'module' | 'style'
+  /** As it was written. */
+  url: string
+  address: Address
+  file: string | undefined
+}
+
 export class Crawl {
   readonly #visited = new Set<string>()
   /** Served only after the crawl, so that timing cannot decide between a file and its module. */
   readonly #assets = new Map<string, string>()
+  /** Stylesheets that are no file. UnoCSS makes its own of the modules compiled before it. */
+  readonly #lastOfAll: (() => Promise<void>)[] = []
   readonly #imported = new Set<string>()
 
   constructor(
@@ -57,6 +67,7 @@ export class Crawl {
     await Promise.all(
       this.site.pages.filter(({ built }) => built).map((page) => this.#visitPage(page)),
     )
+    for (const compile of this.#lastOfAll) await compile()
     for (const [url, file] of this.#assets) this.site.addFile(url, file)
     return [...this.#imported]
   }
@@ -106,6 +117,12 @@ export class Crawl {
       return this.#visit('module', VITE_ENV_URL, from)
     }
 
+    const compile = () => this.#compile({ kind, url, address, file }, from)
+    if (file || !isCssRequest(address.path)) return compile()
+    this.#lastOfAll.push(compile)
+  }
+
+  async #compile({ kind, url, address, file }: Target, from: Referrer): Promise<void> {
     try {
       const request = requestFor(address, kind)
       const result = await this.marks.orWithout(file, () =>
@@ -117,6 +134,7 @@ export class Crawl {
         request,
         this.site.mirror,
       )
+      const served = servedUrl(address.path + address.query, this.site.mirror)
       this.site.add(served, frozen.content, kind === 'style' ? CSS : JAVASCRIPT)
       await this.#visitAll(await this.#worthFollowing(request, frozen.references), {
         path: address.path,

@@ -10,6 +10,7 @@ import { Dependencies, likelyImports } from './dependencies.ts'
 import { catchUp } from './dev-changes.ts'
 import { Crawl } from './dev-crawl.ts'
 import { type DevServer, startServer } from './dev-server.ts'
+import { withoutEffect } from './no-effect.ts'
 import { findPages } from './page.ts'
 import { Site } from './site.ts'
 import { sharedConfig } from './vite-config.ts'
@@ -54,6 +55,7 @@ export class DevPages {
       const site = await this.#crawl(running, layout)
       if (round === MAX_ROUNDS || (await this.#isSettled(running, site))) {
         site.addStaticFiles()
+        site.findings.push(...withoutEffect(running.server, site))
         addMarkedPages(site, running.server.vite.config.root)
         if (running !== warm) await stopEsbuild(this.mirror)
         return site

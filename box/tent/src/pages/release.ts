@@ -7,9 +7,10 @@ import { hasError } from '../findings/finding.ts'
 import type { Layout } from '../project/layout.ts'
 import { listFiles, type Mirror } from '../project/mirror.ts'
 import { loadVite, type Vite } from '../project/vite.ts'
+import { privateAssets } from './private-assets.ts'
 import { decodePath } from './references.ts'
-import { isPrivate, Site } from './site.ts'
-import { privateFileFinding, sharedConfig } from './vite-config.ts'
+import { Site } from './site.ts'
+import { sharedConfig } from './vite-config.ts'
 
 export class ReleasePages {
   #site: Site | undefined
@@ -41,7 +42,7 @@ export class ReleasePages {
     const shared = sharedConfig(this.mirror, () => this.#site)
     return {
       ...shared,
-      plugins: [shared.plugins, this.#plugin()],
+      plugins: [shared.plugins, privateAssets(this.mirror, () => this.#site), this.#plugin()],
       // The minifier is to forgive what browsers and the --dev build forgive.
       css: { ...shared.css, lightningcss: { errorRecovery: true } },
       build: {
@@ -61,27 +62,9 @@ export class ReleasePages {
     return pages.filter(({ built }) => built).map(({ file }) => this.mirror.pathOf(file))
   }
 
-  /** Vite reads what `new URL()` and `url()` name without asking any plugin to load it. */
-  #guardAsset(id: string): void {
-    const file = this.mirror.fileOf(id)
-    if (file && this.#site && isPrivate(file, this.#site.layout)) {
-      this.#site.findings.push(privateFileFinding(file))
-    }
-  }
-
   #plugin(): Plugin {
     return {
       name: 'tent:release',
-      // The one hook that sees an asset which is about to be inlined.
-      config: ({ build }) => {
-        const limit = build?.assetsInlineLimit
-        const assetsInlineLimit = (file: string, content: Buffer) => {
-          this.#guardAsset(file)
-          if (typeof limit === 'function') return limit(file, content)
-          return limit === undefined ? undefined : content.length < limit
-        }
-        return { build: { assetsInlineLimit } }
-      },
       // A page names its scripts by URL, and Vite would take that for a path.
       resolveId(specifier, importer, options) {
         if (!importer?.endsWith('.html') || !specifier.includes('%')) return null
@@ -93,12 +76,6 @@ export class ReleasePages {
         const named = typeof input === 'string' ? [input] : Object.values(input)
         const scripts = named.filter((name) => !name.endsWith('.html'))
         return { ...options, input: [...this.#inputs(), ...scripts] }
-      },
-      generateBundle: (_options, output) => {
-        for (const emitted of Object.values(output)) {
-          if (emitted.type !== 'asset') continue
-          for (const source of emitted.originalFileNames ?? []) this.#guardAsset(source)
-        }
       },
     }
   }

@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Mirror } from './mirror.ts'
 
 const CONFIGURATION_FILE =
-  /^(?:(?:vite|postcss|tailwind)\.config\.\w+|\.postcssrc(?:\.\w+)?|[tj]sconfig.*\.json|package\.json|\.env(?:\..+)?)$/
+  /^(?:(?:vite|postcss|tailwind|svelte|uno|unocss|babel)\.config\.\w+|\.(?:postcss|babel|browserslist)rc(?:\.\w+)?|[tj]sconfig.*\.json|package\.json|\.env(?:\..+)?)$/
 const RELATIVE_IMPORT = /\b(?:from|import|require|extends)\b["\s:([]*["'](\.\.?\/[^"'\n]*)["']/g
 const ENDINGS = [
   '',

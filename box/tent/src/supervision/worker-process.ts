@@ -55,7 +55,6 @@ export class WorkerProcess {
         ...Object.fromEntries(THREAD_POOLS.map((name) => [name, threads])),
         ...(fs.existsSync(COMPILE_CACHE) && { NODE_COMPILE_CACHE: COMPILE_CACHE }),
         NO_COLOR: '1',
-        VITE_CONFIG_NATIVE_IGNORE_WARNING: 'true',
         XDG_CACHE_HOME: path.join(folder, 'cache'),
       },
     })
