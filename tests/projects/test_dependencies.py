@@ -108,6 +108,7 @@ def test_any_package_is_bundled_and_again_only_when_another_is_needed(tentbox):
     assert workspace.version == first
 
 
+@pytest.mark.slow
 def test_a_package_that_cannot_be_bundled_matters_only_once_a_page_uses_it(tentbox):
     workspace = tentbox.create(PROJECT | {"src/unused.js": "import 'broken'"})
     assert workspace.findings == []

@@ -69,7 +69,9 @@ REACT_ROUTER = {
             "scripts": {"start": "react-router-serve ./build/server/index.js"},
             "dependencies": {
                 **dict.fromkeys(["react-router", "@react-router/node"], "8.5.5"),
-                "isbot": "^5", "react": "^19", "react-dom": "^19",
+                "isbot": "^5",
+                "react": "^19",
+                "react-dom": "^19",
             },
             "devDependencies": {"@react-router/dev": "8.5.5", "vite": "^8"},
         }

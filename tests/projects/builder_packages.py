@@ -1,0 +1,83 @@
+"""The two manifests of the app in builder_app.py."""
+
+RADIX = {
+    "accordion": "1.2.11",
+    "alert-dialog": "1.1.14",
+    "aspect-ratio": "1.1.7",
+    "avatar": "1.1.10",
+    "checkbox": "1.3.2",
+    "collapsible": "1.1.11",
+    "context-menu": "2.2.15",
+    "dialog": "1.1.14",
+    "dropdown-menu": "2.1.15",
+    "hover-card": "1.1.14",
+    "label": "2.1.7",
+    "menubar": "1.1.15",
+    "navigation-menu": "1.2.13",
+    "popover": "1.1.14",
+    "progress": "1.1.7",
+    "radio-group": "1.3.7",
+    "scroll-area": "1.2.9",
+    "select": "2.2.5",
+    "separator": "1.1.7",
+    "slider": "1.3.5",
+    "slot": "1.2.3",
+    "switch": "1.2.5",
+    "tabs": "1.1.12",
+    "toast": "1.2.14",
+    "toggle": "1.1.9",
+    "toggle-group": "1.1.10",
+    "tooltip": "1.2.7",
+}
+
+DEPENDENCIES = {f"@radix-ui/react-{name}": version for name, version in RADIX.items()} | {
+    "@fontsource/lobster": "5.2.6",
+    "@hookform/resolvers": "3.10.0",
+    "@supabase/supabase-js": "2.57.4",
+    "@tanstack/react-query": "5.83.0",
+    "class-variance-authority": "0.7.1",
+    "clsx": "2.1.1",
+    "cmdk": "1.1.1",
+    "date-fns": "3.6.0",
+    "embla-carousel-react": "8.6.0",
+    "input-otp": "1.4.2",
+    "lucide-react": "0.462.0",
+    "next-themes": "0.3.0",
+    "react": "18.3.1",
+    "react-day-picker": "8.10.1",
+    "react-dom": "18.3.1",
+    "react-hook-form": "7.61.1",
+    "react-resizable-panels": "2.1.9",
+    "react-router-dom": "6.30.1",
+    "recharts": "2.15.4",
+    "sonner": "1.7.4",
+    "tailwind-merge": "2.6.0",
+    "vaul": "0.9.9",
+    "zod": "3.25.76",
+}
+
+TYPES = {
+    "@types/node": "22.16.5",
+    "@types/react": "18.3.23",
+    "@types/react-dom": "18.3.7",
+    "typescript": "5.8.3",
+}
+
+TOOLS = {
+    "vite5": {
+        "@vitejs/plugin-react-swc": "3.11.0",
+        "autoprefixer": "10.4.21",
+        "lovable-tagger": "1.1.9",
+        "postcss": "8.5.6",
+        "tailwindcss": "3.4.17",
+        "tailwindcss-animate": "1.0.7",
+        "vite": "5.4.19",
+    },
+    "vite8": {
+        "@tailwindcss/vite": "4.3.5",
+        "@vitejs/plugin-react-swc": "4.3.3",
+        "lovable-tagger": "1.3.5",
+        "tailwindcss": "4.3.5",
+        "vite": "8.4.5",
+    },
+}
