@@ -39,6 +39,7 @@ TWO_ENVIRONMENTS = {
     **ENV,
 }
 
+ONE_FOLDER = TWO_ENVIRONMENTS["vite.config.js"].replace("dist/server", "dist")
 FAILS_FOR_A_BUILD = """export default ({ command }) => {
   if (command === 'build') throw new Error('No key')
   return {}
@@ -129,10 +130,15 @@ def problems_of(workspace):
     return [text for text in problems if "fonts.googleapis.com" not in text]
 
 
-def assert_it_hydrates_and_counts(orchestrator, page, id, files):
+def create(orchestrator, id, files):
+    """Waits as long as an installation may take."""
     made = orchestrator.api("PUT", f"/workspaces/{id}", content=tar_of(files), timeout=900)
     assert made.status_code == 201, made.text
-    workspace = orchestrator.workspace(id)
+    return orchestrator.workspace(id)
+
+
+def assert_it_hydrates_and_counts(orchestrator, page, id, files):
+    workspace = create(orchestrator, id, files)
     thrown = []
     page.on("pageerror", thrown.append)
     assert [finding["code"] for finding in workspace.findings] == ["T1025"], workspace.findings
@@ -177,6 +183,7 @@ def test_a_build_of_two_environments_has_its_server_run_and_never_served(patient
         ({"src/server.jsx": "export const render = () => ''"}, "T1010", "only exports render"),
         ({"src/client.jsx": "fetch(new URL('../.env', import.meta.url))"}, "T1011", ".env"),
         ({"vite.config.js": FAILS_FOR_A_BUILD}, "T1005", "No key"),
+        ({"vite.config.js": ONE_FOLDER}, "T1005", "same folder"),
     ],
 )
 def test_a_fault_in_such_a_build_is_named(patient, files, code, named):
@@ -220,3 +227,28 @@ def test_tanstack_start_runs_as_lovable_configures_it_for_workers(patient, page,
 @pytest.mark.slow
 def test_react_routers_framework_mode_hydrates_and_runs_its_actions(patient, page):
     assert_it_hydrates_and_counts(patient, page, "router", REACT_ROUTER)
+
+
+@pytest.mark.slow
+def test_react_router_7_is_told_which_flag_it_needs_and_runs_with_it(patient, page):
+    manifest = REACT_ROUTER["package.json"].replace("8.5.5", "^7.10").replace('"^8"', '"^7"')
+    files = REACT_ROUTER | {"package.json": manifest}
+    [finding] = create(patient, "unflagged", files).findings
+    assert (finding["code"], finding["level"]) == ("T1010", "error")
+    assert "v8_viteEnvironmentApi" in finding["fix"]
+
+    files["react-router.config.js"] = "export default { future: { v8_viteEnvironmentApi: true } }"
+    assert_it_hydrates_and_counts(patient, page, "flagged", files)
+
+
+@pytest.mark.slow
+def test_react_router_without_server_rendering_opens_a_deep_link(patient):
+    files = {
+        "react-router.config.js": "export default { ssr: false }",
+        "app/count.jsx": "export default () => <p>deep</p>",
+    }
+    workspace = create(patient, "single-page", REACT_ROUTER | files)
+    for _ in in_both_modes(workspace):
+        workspace.eval("await o.goTo('/count')", "io")
+        shown = f"{UNTIL} await until(() => document.body.innerText === 'deep'); 1"
+        assert workspace.eval(shown) == "1", workspace.log

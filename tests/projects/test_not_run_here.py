@@ -32,7 +32,7 @@ WITHOUT_PAGES = {
     "SvelteKit": needs_to_build("@sveltejs/kit", scripts={"start": "node build"})
     | {"src/app.html": "%sveltekit.body%", "vite.config.ts": "import '@sveltejs/kit/vite'"},
     "Remix": needs_to_build("@remix-run/dev") | {"vite.config.ts": "import '@remix-run/dev'"},
-    "Vinxi": needs("vinxi") | {"app.config.ts": ""},
+    "Vinxi": needs("vinxi") | {"app.config.ts": "", "public/verification.html": ""},
     "webpack": needs_to_build("webpack") | {"src/index.js": ""},
     "monorepo": needs(workspaces=["apps/*"])
     | {"apps/web/package.json": "{}", "apps/web/index.html": "<script type=module src=/a.ts>"},
@@ -42,6 +42,7 @@ WITHOUT_PAGES = {
 }
 WITH_PAGES = {
     "Next.js": needs_to_build("next"),
+    "webpack": needs_to_build("webpack") | {"index.html": None, "public/index.html": "<p>"},
     "Python": {"api/main.py": "from fastapi import FastAPI"},
     "supabase/functions": {"supabase/functions/hello/index.ts": "Deno.serve(() => {})"},
     "Deno.serve": {"server.ts": "Deno.serve(() => new Response())"},
@@ -58,10 +59,9 @@ def findings_of(tentbox):
         for group, projects in kinds.items()
         for kind, project in projects.items()
         for name, text in project.items()
+        if text is not None
     }
-    workspace = tentbox.create({})
-    workspace.save({"projects.json": json.dumps(files), **PAGE})
-    workspace.build()
+    workspace = tentbox.create({"projects.json": json.dumps(files), **PAGE})
     unpack = """for (const [name, text] of Object.entries(require('/box/project/projects.json'))) {
         fs.mkdirSync(path.dirname(`/tmp/${name}`), { recursive: true })
         fs.writeFileSync(`/tmp/${name}`, text)

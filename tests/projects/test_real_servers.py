@@ -126,7 +126,9 @@ def hono_app(form, upstream):
     }
 
 
-@pytest.mark.parametrize("form", HONO_ENTRIES)
+@pytest.mark.parametrize(
+    "form", ["a default export", pytest.param("serve()", marks=pytest.mark.slow)]
+)
 def test_a_hono_app_calls_an_allowed_host_with_plain_fetch(serving, upstream, form):
     workspace = serving.create(hono_app(form, upstream))
     assert serving.run("env", "set", workspace.id, "WORD=set").exit == 0
@@ -152,6 +154,7 @@ def test_a_trusted_server_imports_its_packages_and_none_from_above(serving, upst
     assert answers == ["<h1>Weather</h1>", "function", "missing"], workspace.findings
 
 
+@pytest.mark.slow
 def test_two_pages_chat_over_ws(serving, page):
     files = {"package.json": manifest("node chat.js"), "chat.js": CHAT_SERVER}
     workspace = serving.create({**files, "index.html": CHAT_PAGE})

@@ -56,9 +56,7 @@ export class Build {
     this.#loadedConfiguration = configuration
     const { site, server, findings: ofApp } = await this.#buildApp(task.mode, layout)
     findings.push(...ofApp)
-    if (site && !server && !hasError(findings)) {
-      findings = withWhatIsMissing(findings, mirror, layout, [...site.files.keys()])
-    }
+    if (site && !server && !hasError(findings)) findings = withWhatIsMissing(findings, site)
     if (task.verb === 'check') findings.push(...(await checkTypes(mirror, layout)))
     if (task.verb === 'check' || !site || hasError(findings)) return this.#report(null, findings)
 
@@ -84,7 +82,8 @@ export class Build {
     let site: Site
     try {
       site = await pages.build(layout)
-      if (plan?.failure && site.pages.length === 0 && !layout.server) throw plan.failure.error
+      const isUnexplained = site.pages.length === 0 && !layout.server && layout.foreign.length === 0
+      if (plan?.failure && isUnexplained) throw plan.failure.error
     } catch (error) {
       this.reusable = false
       return { site: undefined, server: null, findings: explainConfigurationError(mirror, error) }

@@ -11,7 +11,7 @@ const USE_EXPORT = 'Build it to static files on your machine, and bring those as
 const USE_NODE =
   'Write the server for Node, in a server.ts, or host it elsewhere and call it as an allowed host.'
 const PYTHON_SERVER =
-  /^\s*(?:from|import) (?:flask|fastapi|django|starlette|aiohttp|streamlit|gradio)\b/m
+  /^[ \t]*(?:from|import) (?:flask|fastapi|django|starlette|aiohttp|streamlit|gradio)\b/m
 
 /**
  * - `tool`: it builds the pages in Vite's place.
@@ -51,7 +51,7 @@ const FRAMEWORKS: [dependency: string, name: string, role: Role, fix: string][] 
     '@react-router/dev',
     "React Router's framework mode before version 8",
     'maybe',
-    'Upgrade to React Router 8.',
+    'Set future.v8_viteEnvironmentApi to true in react-router.config.ts, or upgrade to version 8.',
   ],
   [
     'vinxi',
@@ -113,7 +113,7 @@ export function foreignParts(mirror: Mirror, manifest: PackageManifest): Foreign
 /** A server's entry that calls on another runtime than Node. */
 export function foreignServer(mirror: Mirror, entry: string): Foreign | undefined {
   const text = mirror.text(entry)
-  const call = /^(?!\s*(?:\/\/|\*)).*\b(Bun|Deno)\.serve\(/m.exec(text)
+  const call = /^(?![ \t]*(?:\/\/|\*)).*\b(Bun|Deno)\.serve\(/m.exec(text)
   // One that asks where it runs has a way for Node too.
   if (!call || /typeof (?:Bun|Deno)\b|\.listen\(|export default/.test(text)) return undefined
   return {

@@ -2,6 +2,7 @@
 import { codes } from '../codes.ts'
 import { type Finding, hasError, startOf } from '../findings/finding.ts'
 import { jsonSyntax } from '../findings/syntax.ts'
+import type { Site } from '../pages/site.ts'
 import { findServer, type PackageManifest, SERVER_FILES } from '../server/entry.ts'
 import type { Launch } from '../server/scripts.ts'
 import {
@@ -70,19 +71,20 @@ export function viteConfigOf(mirror: Mirror): string | undefined {
  * `findings`, and what the project lacks. Asked after a build that gave no server, since the
  * configuration says where the pages are.
  */
-export function withWhatIsMissing(
-  findings: Finding[],
-  mirror: Mirror,
-  layout: Layout,
-  served: string[],
-): Finding[] {
-  const page = served.filter((url) => /\.html?$/i.test(url)).toSorted()[0]
-  if (!page && layout.foreign.length > 0) {
+export function withWhatIsMissing(findings: Finding[], site: Site): Finding[] {
+  const { mirror, layout } = site
+  const hasFrontPage = site.files.has('/index.html')
+  const page = [...site.files.keys()].filter((url) => /\.html?$/i.test(url)).toSorted()[0]
+  // An index.html in public/ is as often a tool's template as a page.
+  const needsTool = !site.pages.some(({ path }) => path === '/index.html')
+  const tools = needsTool ? layout.foreign.filter(({ role }) => role === 'maybe') : []
+
+  if (!hasFrontPage && (page ? tools : layout.foreign).length > 0) {
     const others = findings.filter(({ code }) => code !== codes.notRunHere)
     return [...others, ...layout.foreign.map((part) => notRunHere(part, false))]
   }
   if (layout.launch) return [...findings, missingServer(mirror, layout.launch)]
-  if (served.includes('/index.html')) return findings
+  if (hasFrontPage) return [...findings, ...tools.map((tool) => notRunHere(tool, true))]
   return [...findings, page ? noHomePage(page) : NOTHING_TO_BUILD]
 }
 

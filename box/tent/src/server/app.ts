@@ -31,7 +31,8 @@ export async function buildWhole(plan: VitePlan, layout: Layout): Promise<App> {
   const { launch } = layout
   // A server.ts that no script starts by name is the framework's to build.
   const named = launch?.file === layout.server ? layout.server : undefined
-  const { site, files, entry, unfit } = await plan.build({ ...layout, server: named })
+  const foreign = layout.foreign.filter(({ role }) => role !== 'maybe')
+  const { site, files, entry, unfit } = await plan.build({ ...layout, server: named, foreign })
   const { mirror, mode, findings } = site
   const startsOutput = launch !== undefined && files.has(launch.file)
 

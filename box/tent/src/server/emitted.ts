@@ -75,7 +75,7 @@ export class VitePlan {
     const last = this.#written.entries.findLast(({ file }) => fs.existsSync(file))
     const serverFiles = last ? filesUnder(last.folder) : []
     const client = builder.environments.client?.config
-    const pagesFolder = client ? path.resolve(client.root, client.build.outDir) : undefined
+    const pagesFolder = client && outputOf(client)
     const pageFiles = pagesFolder ? filesUnder(pagesFolder) : []
     for (const file of pageFiles) {
       const isServers = last && isIn(pagesFolder!, last.folder) && isIn(last.folder, file)
@@ -99,13 +99,15 @@ export class VitePlan {
     // With null, as by the `vite` command: the configuration says whether to build more than pages.
     const builder = await vite.createBuilder?.(settings, null)
     const config = builder?.config ?? (await vite.resolveConfig(settings, 'build'))
-    this.pagesFolder = path.relative(
-      this.mirror.root,
-      path.resolve(config.root, config.build.outDir),
-    )
-    const environments = Object.values(builder?.environments ?? {})
-    if (config.builder && environments.some((each) => each.config.consumer === 'server'))
-      this.#builder = builder
+    this.pagesFolder = path.relative(this.mirror.root, outputOf(config))
+    if (!config.builder || !builder) return
+
+    const { client, ...others } = builder.environments
+    const servers = Object.values(others).filter((each) => each.config.consumer === 'server')
+    const pagesFolder = client && outputOf(client.config)
+    if (servers.some((each) => outputOf(each.config) !== pagesFolder)) this.#builder = builder
+    else if (servers.length > 0)
+      throw new Error('The server and the pages are built into the same folder.')
   }
 
   #settings(): InlineConfig {
@@ -176,6 +178,10 @@ function withoutSources(file: string): Content {
   return contentOf(
     JSON.stringify({ ...JSON.parse(fs.readFileSync(file, 'utf8')), sourcesContent: undefined }),
   )
+}
+
+function outputOf({ root, build }: { root: string; build: { outDir: string } }): string {
+  return path.resolve(root, build.outDir)
 }
 
 function filesUnder(folder: string): string[] {
