@@ -18,13 +18,13 @@ NOT_IT = "throw new Error('This file is not the server.')"
 # The scripts, the server's source, other files, and what the server is to see.
 SHAPES = {
     "compiled by tsc, beside a stale output": (
-        {"build": "tsc", "start": "cd dist && node index.js"},
+        {"build": "tsc", "start": "node dist/index.js"},
         "src/index.ts",
         {"dist/index.js": NOT_IT},
         {},
     ),
     "compiled from server/, beside a page's index": (
-        {"start": "cross-env WORD='a b' node build/index"},
+        {"start": "cd build && cross-env WORD='a b' node index"},
         "server/index.ts",
         {"src/index.ts": NOT_IT},
         {"word": "a b"},
