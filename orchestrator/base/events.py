@@ -44,12 +44,10 @@ class Listeners(list[Callable[[*Told], None]], Generic[*Told]):
 
 class Events:
     def __init__(self) -> None:
-        self.listeners: list[Callable[[Event], None]] = []
+        self.listeners = Listeners[Event]()
 
     def emit(self, type: EventType, workspace: str | None, state: str, **data: object) -> None:
-        event = Event(time.time(), type, workspace, state, data)
-        for listener in self.listeners:
-            listener(event)
+        self.listeners.tell(Event(time.time(), type, workspace, state, data))
 
 
 def log_event(event: Event) -> None:

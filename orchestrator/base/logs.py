@@ -2,9 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orchestrator.base.events import Listeners
 from orchestrator.base.text import clipped, printable
 
 MAX_LINES = 1000
@@ -21,7 +22,7 @@ class LogLine:
 class Log:
     def __init__(self) -> None:
         self._lines: deque[LogLine] = deque(maxlen=MAX_LINES)
-        self.listeners: list[Callable[[LogLine], None]] = []
+        self.listeners = Listeners[LogLine]()
 
     def write(self, source: str, text: str) -> None:
         now = time.time()
@@ -29,8 +30,7 @@ class Log:
             shown = printable(raw[: 2 * MAX_LINE].rstrip("\r"))
             line = LogLine(now, source, clipped(shown, MAX_LINE))
             self._lines.append(line)
-            for listener in self.listeners:
-                listener(line)
+            self.listeners.tell(line)
 
     def forget(self, lines: Sequence[LogLine]) -> None:
         """Drop these, which `lines` gave, and keep what has been written since."""

@@ -145,9 +145,11 @@ def _read_answer(box: Box, answer: object) -> tuple[Finding, ...]:
 
 async def _keep_telling(relay: Relay, tell: OnProgress) -> NoReturn:
     while True:
+        before = relay.traffic.bytes_out
         await trio.sleep(PROGRESS_INTERVAL)
         if relay.downloaded:
-            tell(f"Installing packages: {relay.downloaded:,} downloaded")
+            unpacking = ", unpacking" * (relay.traffic.bytes_out == before)
+            tell(f"Installing packages: {relay.downloaded:,} downloaded{unpacking}")
         elif relay.traffic.requests:
             tell(f"Installing packages: {relay.traffic.requests:,} looked up")
 
