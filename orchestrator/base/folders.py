@@ -7,6 +7,7 @@ handle, no link is followed, and only regular files are read.
 import contextlib
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
@@ -249,3 +250,13 @@ def make_readable(top: Path, folder: Path) -> None:
         make_readable(top, folder.parent)
         folder.mkdir()
         folder.chmod(0o755)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Between folders of ours. A common file can reach the most links that one may have."""
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno not in (errno.EMLINK, errno.EXDEV):
+            raise
+        shutil.copy(source, target)

@@ -27,8 +27,8 @@ STDERR_SHOWN = 400
 
 @dataclass(frozen=True, slots=True)
 class Built:
-    sources: str | None
-    """The digest of what was built, unless its manifests changed while it was."""
+    sources: str
+    """The digest of what was built."""
     findings: tuple[Finding, ...]
     bundle: Bundle | None
 
@@ -69,33 +69,30 @@ class Builder:
         return replace(await trio.to_thread.run_sync(self._scanner.scan), env=env)
 
     async def build(self, sources: Sources) -> Built:
-        async with self._packages_for(sources) as (sources, provided):
-            if errors_among(provided.findings):
-                return self._built(sources, provided.findings, None)
-            async with self._box_with(sources, provided) as (box, copied):
-                number = str(next(self._numbers))
-                out = f"{(await box.ready()).work_path}/builds/{number}"
-                async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
-                    seal = partial(self._seal, box.spec.work, number, report, provided.packages)
-                    bundle = await box.use_folders(seal)
-        return self._built(copied, report.findings + provided.findings, bundle)
+        async with self._box_for(sources) as (box, sources, provided):
+            before = provided.findings + sources.left_out
+            if errors_among(before):
+                return Built(sources.digest, before, None)
+            number = str(next(self._numbers))
+            out = f"{(await box.ready()).work_path}/builds/{number}"
+            async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
+                seal = partial(self._seal, box.spec.work, number, report, provided.packages)
+                return Built(sources.digest, report.findings + before, await box.use_folders(seal))
 
     async def check(self) -> tuple[Finding, ...]:
-        async with self._packages_for(await self.scan()) as (sources, provided):
-            if errors_among(provided.findings):
-                return provided.findings + sources.left_out
-            async with (
-                self._box_with(sources, provided) as (box, copied),
-                self._tent(box, "check", "--json") as report,
-            ):
-                return report.findings + provided.findings + copied.left_out
+        async with self._box_for(await self.scan()) as (box, sources, provided):
+            before = provided.findings + sources.left_out
+            if errors_among(before):
+                return before
+            async with self._tent(box, "check", "--json") as report:
+                return report.findings + before
 
     async def exec(self, command: Sequence[str], on_output: OnOutput) -> int:
-        async with self._box_up_to_date() as box, self._in_time(box, "The command"):
+        async with self._box_for(await self.scan()) as (box, *_), self._in_time(box, "The command"):
             return await box.exec(command, on_output)
 
     async def wake(self) -> Box:
-        async with self._box_up_to_date() as box:
+        async with self._box_for(await self.scan()) as (box, *_):
             return box
 
     def rest(self) -> None:
@@ -104,12 +101,6 @@ class Builder:
         self.dependencies.rest()
         if self._current and not self._current.box.alive:
             self._current = None
-
-    def _built(
-        self, sources: Sources, findings: tuple[Finding, ...], bundle: Bundle | None
-    ) -> Built:
-        is_current = self.dependencies.are_those_of(sources.hashes)
-        return Built(sources.digest if is_current else None, findings + sources.left_out, bundle)
 
     def _seal(
         self, work: Path, number: str, report: Report, packages: PackageSet | None
@@ -122,19 +113,20 @@ class Builder:
             _delete_build(work, number)
 
     @contextlib.asynccontextmanager
-    async def _packages_for(self, sources: Sources) -> AsyncIterator[tuple[Sources, Provided]]:
-        may_install = not self.dependencies.are_those_of(sources.hashes)
-        async with self.dependencies.of(sources.hashes) as provided:
-            # People and agents go on writing while they wait for packages.
-            yield await self.scan() if may_install and provided.packages else sources, provided
-
-    @contextlib.asynccontextmanager
-    async def _box_up_to_date(self) -> AsyncIterator[Box]:
-        async with (
-            self._packages_for(await self.scan()) as (sources, provided),
-            self._box_with(sources, provided) as (box, _),
-        ):
-            yield box
+    async def _box_for(self, sources: Sources) -> AsyncIterator[tuple[Box, Sources, Provided]]:
+        """A box that holds the project, with the packages of the very manifests that it holds."""
+        dependencies = self.dependencies
+        while True:
+            may_install = not dependencies.are_those_of(sources.hashes)
+            async with dependencies.of(sources.hashes) as provided:
+                if may_install and provided.packages:  # People and agents write on meanwhile.
+                    sources = await self.scan()
+                if dependencies.are_those_of(sources.hashes):
+                    async with self._box_with(sources, provided) as (box, copied):
+                        if dependencies.are_those_of(copied.hashes):
+                            yield box, copied, provided
+                            return
+            sources = await self.scan()
 
     @contextlib.asynccontextmanager
     async def _box_with(

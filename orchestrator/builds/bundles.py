@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from orchestrator.base.bundle import MAX_FILES, Bundle, Description
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import Folder, chunks, disk_errors, kind_of
+from orchestrator.base.folders import Folder, chunks, disk_errors, kind_of, link_or_copy
 from orchestrator.base.project import MAX_FILE
 from orchestrator.base.quantities import GB, MB, format_size
 from orchestrator.base.text import clipped, printable
@@ -46,7 +46,7 @@ class Bundles:
         with disk_errors("store the bundle"):
             if packages and description.server:
                 self._packages_of(version).unlink(missing_ok=True)
-                os.link(packages, self._packages_of(version))
+                link_or_copy(packages, self._packages_of(version))
             (self._folder / "incoming").write_bytes(text)
             (self._folder / "incoming").rename(self._folder / f"{version}.json")
         return self._bundle(version, description, sizes)

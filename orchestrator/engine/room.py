@@ -44,6 +44,7 @@ class Room:
         self.bundle = bundle
         self._server = bundle.description.server
         self._supplies = supplies
+        self._env = dict(supplies.env())
         self._timeout = boxes.config.call_timeout
         self._connections = Pool(self._connect)
         self._is_listening = False
@@ -53,6 +54,10 @@ class Room:
     @property
     def is_ready(self) -> bool:
         return self._is_listening and self.box.is_ready
+
+    @property
+    def has_old_env(self) -> bool:
+        return self._env != self._supplies.env()
 
     async def ready(self) -> None:
         """Wait until it has started or, if it is paused, resumed."""
@@ -90,8 +95,8 @@ class Room:
             await self.box.use_folders(self._link_files)
             await self.box.ready()
             with trio.move_on_after(self._timeout) as waiting:
-                env = dict(self._supplies.env())
-                if await self.box.ask("start", entry=self._server.entry, env=env) == "listening":
+                state = await self.box.ask("start", entry=self._server.entry, env=self._env)
+                if state == "listening":
                     self._is_listening = True
                     return
             why = f"{self._timeout:g} s passed" if waiting.cancelled_caught else "it ran to its end"

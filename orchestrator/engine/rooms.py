@@ -35,6 +35,9 @@ class Rooms:
         return room
 
     def swap(self, room: Room | None) -> None:
+        if room and room.has_old_env:  # it was set during the trial
+            room.box.stop()
+            room = None
         old, self._room = self._room, room
         self.forgive()
         if old and old.box.alive:

@@ -119,7 +119,17 @@ async def test_an_opening_line_past_its_limit_breaks_the_link():
 async def test_what_is_no_host_and_port_is_refused_and_logged_harmlessly(resolver):
     async with rigged() as rig:
         rig.entries = ("*:*",)
-        for wanted in ("", "a", "a:0", "a:99999", "a b:80", "\x1b[2J\0:80", "\udcff:80", "*:80"):
+        for wanted in (
+            "",
+            "a",
+            "a:0",
+            "a:99999",
+            "a b:80",
+            "\x1b[2J\0:80",
+            "\udcff:80",
+            "ü:80",
+            "*:80",
+        ):
             assert (await rig.refusal(wanted)).startswith("T0002: ")
         assert all(line.isprintable() for line in rig.log)
         assert resolver == []
@@ -175,7 +185,8 @@ async def test_no_byte_passes_once_the_entry_is_gone(sender):
         assert f"T0026: {rig.address} is not an allowed host" in rig.log[0]
 
 
-async def test_connections_past_the_limit_are_refused_and_none_outlives_the_box():
+async def test_connections_past_the_limit_are_refused_and_none_outlives_the_box(monkeypatch):
+    monkeypatch.setattr(proxy, "DESCRIPTORS_FOR_EACH_CONNECTION", 1)
     before = len(os.listdir("/proc/self/fd"))
     async with rigged() as rig:
         pairs = [await rig.connect() for _ in range(proxy.MAX_CONNECTIONS)]
@@ -197,11 +208,21 @@ async def test_all_boxes_together_leave_the_door_its_descriptors(monkeypatch):
         await one.connect()
 
 
+async def test_one_box_leaves_connections_for_the_others(monkeypatch):
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (100, 100))
+    async with rigged() as greedy, rigged() as other:
+        for _ in range(3):
+            await greedy.connect()
+        assert "T7102: The boxes have all" in await greedy.refusal(greedy.address)
+        await other.connect()
+
+
 async def test_new_connections_have_a_rate(mock_clock, monkeypatch):
     monkeypatch.setattr(proxy, "CALLS_IN_A_BURST", 4.5)
     async with rigged() as rig:
-        for _ in range(5):
+        for _ in range(4):
             await rig.connect()
+        assert "T0026" in await rig.refusal("refused.test:80")
         assert "T7102: A box may open 100 connections a second" in await rig.refusal(rig.address)
         mock_clock.jump(0.01)
         await rig.connect()
@@ -268,6 +289,9 @@ async def test_look_ups_that_hang_end_in_time_and_hold_up_nobody_else(mock_clock
         mock_clock.jump(caller.CONNECT_TIMEOUT)
         for stream in waiting:
             assert json.loads(await stream.receive_some())["errno"] == "ETIMEDOUT"
+        await rig.dial("slow-once-more.test:80")
+        await trio.testing.wait_all_tasks_blocked(0.05)
+        assert len([name for name in resolver if name.startswith(b"slow")]) == caller.LOOK_UPS_EACH
 
 
 async def test_a_loop_over_many_hosts_cannot_flood_the_log(mock_clock, resolver):

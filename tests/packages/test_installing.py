@@ -72,7 +72,6 @@ def test_a_package_box_holds_only_the_manifests_and_runs_no_script(tentbox, regi
     assert inside.startswith("package.json\nPATH=")
     assert "npm install" in inside
     assert registry.token not in inside
-    assert str(registry.server_port) not in inside
     assert "eth0" not in inside
     assert {authorization for _, authorization in registry.heard} == {f"Bearer {registry.token}"}
     assert "Installing packages" in created.stderr
@@ -154,6 +153,37 @@ def test_a_project_that_the_image_satisfies_downloads_nothing(tentbox, registry)
     manifest = json.dumps({"dependencies": {"react": "^19.0.0"}, "devDependencies": {"vite": "*"}})
     assert tentbox.create({"index.html": "Hi", "package.json": manifest}).version
     assert registry.heard == []
+
+
+@pytest.mark.slow
+def test_a_set_that_lacks_something_optional_is_not_shared_and_can_be_mended(tentbox, registry):
+    registry.publish("scanned")
+    registry.interfere = lambda handler: handler.path.endswith(".tgz") and handler.answer(403)
+    optional = {"scanned": "1", "gone-darwin-arm64": "1"}
+    project = server_using("scanned", optionalDependencies=optional)
+    first = tentbox.create(project)
+    assert brief(first.findings) == [("T1024", "warning", 3)]
+
+    registry.interfere = lambda handler: False
+    registry.heard.clear()
+    assert brief(first.check()["value"]["findings"]) == [("T1024", "warning", 3)]
+    assert registry.heard == []
+    assert tentbox.create(project).get().text == "scanned@1.0.0"
+    assert first.build()["value"]["findings"] == []
+    assert first.get().text == "scanned@1.0.0"
+
+
+@pytest.mark.slow
+def test_a_manifest_that_is_saved_during_an_installation_gets_its_own_packages(tentbox, registry):
+    registry.publish("moving", "2.0.0")
+    registry.publish("moving", "3.0.0")
+    workspace = tentbox.create(server_using())
+    assert workspace.get().is_success
+    workspace.save(server_using("moving", dependencies={"moving": "2"}))
+    later = server_using("moving", dependencies={"moving": "3"})
+    registry.interfere = lambda handler: "2.0.0" in handler.path and workspace.save(later)
+    assert workspace.build()["ok"]
+    assert workspace.get().text == "moving@3.0.0"
 
 
 @pytest.mark.slow

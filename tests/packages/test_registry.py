@@ -5,7 +5,7 @@ from orchestrator.base.config_file import load_config
 from orchestrator.base.errors import TentError
 from orchestrator.base.home import Home
 from orchestrator.builds.packages.npmrc import RegistrySettings
-from orchestrator.builds.packages.registry import path_in_registry
+from orchestrator.builds.packages.registry import open_client, path_in_registry
 
 
 @pytest.fixture
@@ -47,10 +47,24 @@ def test_a_credential_of_npms_goes_only_to_the_registry_that_it_names(settings):
         assert found.authorization(other) is None
 
 
+def test_npms_proxy_is_not_for_the_hosts_that_it_excepts(settings):
+    found = settings("proxy=http://proxy.test", environment={"NO_PROXY": "x.test, .inner.test"})
+    assert found.proxy_for("https://npm.outer.test/") == "http://proxy.test"
+    assert found.proxy_for("https://npm.inner.test/") is None
+
+
+async def test_a_proxys_password_is_in_no_error(settings):
+    with pytest.raises(TentError, match="address is not a URL") as refusal:
+        async with open_client(settings("proxy=http://a:hunter2/x@p.test"), "https://a.test/"):
+            pass
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_a_credential_in_the_configuration_is_never_shown(settings, tmp_path):
     found = settings(registry="https://a:hunter2@a.test/npm")
     assert found.address == "https://a.test/npm/"
     assert found.authorization(found.address) == "Basic YTpodW50ZXIy"
+    assert settings(registry="https://a:hun/ter@a.test").address == "https://a.test/"
     assert "hunter2" not in repr(found) + repr(settings(token="hunter2"))
 
     (tmp_path / "tentbox.toml").write_text(
@@ -70,6 +84,7 @@ def test_a_credential_in_the_configuration_is_never_shown(settings, tmp_path):
         ("/JSONStream/-/JSONStream-1.0.0-a+b.tgz", "JSONStream/-/JSONStream-1.0.0-a+b.tgz"),
         ("/api/npm/@a/b/-/b-1.0.0.tgz", "@a/b/-/b-1.0.0.tgz"),
         ("/@a/b/-/@a/b-1.0.0.tgz", "@a/b/-/@a/b-1.0.0.tgz"),
+        ("/npm/@a%2fb/-/b-1.0.0.tgz", "@a%2fb/-/b-1.0.0.tgz"),
         ("/../../a/-/a-1.0.0.tgz", "a/-/a-1.0.0.tgz"),
         *[
             (refused, None)

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import trio
@@ -9,7 +10,7 @@ import trio.testing
 import orchestrator
 from orchestrator import Caller, Code, TentError
 from tests.support.host_node import host_path  # noqa: F401
-from tests.support.orchestrator import tar_of, write_files
+from tests.support.orchestrator import eventually, tar_of, write_files
 
 OPTIONS = {"port": 0, "boxes": {"warm": 0}}
 ODD = "two\r\nlines, 'a' \"b\" `c` $HOME \\n = # \x1b[31m\x9b \u202e ⛺🎪 "
@@ -209,3 +210,18 @@ async def test_settings_follow_a_folder_that_has_moved(images, tmp_path):
         await workspaces.dev(folder.rename(tmp_path / "moved"), id="app")
         assert await workspaces.env_ls("app") == {"A": "1"}
         assert await workspaces.allow_ls("app") == [HOST]
+
+
+@pytest.mark.slow
+def test_a_value_that_is_set_while_a_new_version_is_tried_out_reaches_its_server(tentbox):
+    answering = "export default { fetch: () => new Response(process.env.WORD) }"
+    workspace = tentbox.create({"server.js": answering})
+    slow_start = "console.log('starting'); await new Promise((go) => setTimeout(go, 4000))\n"
+    workspace.save({"server.js": slow_start + answering})
+    with ThreadPoolExecutor() as threads:
+        threads.submit(workspace.build)
+        eventually(lambda: "starting" in workspace.log)
+        setting = threads.submit(tentbox.run, "env", "set", workspace.id, "WORD=new")
+        eventually(lambda: workspace.get().text == "new")
+        assert setting.result().exit == 0
+    assert workspace.get().text == "new"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, zip_longest
+from typing import cast
 
 import psutil
 import trio
@@ -43,12 +44,31 @@ class Call:
     stream: trio.SocketStream
 
 
+class _ThreadsOfOneCaller:
+    """A limiter for `run_sync`, which releases it only once an abandoned thread has ended."""
+
+    def __init__(self) -> None:
+        self._own = trio.CapacityLimiter(LOOK_UPS_EACH)
+
+    async def acquire_on_behalf_of(self, borrower: object) -> None:
+        await self._own.acquire_on_behalf_of(borrower)
+        try:
+            await _resolving_threads().acquire_on_behalf_of(borrower)
+        except BaseException:
+            self._own.release_on_behalf_of(borrower)
+            raise
+
+    def release_on_behalf_of(self, borrower: object) -> None:
+        _resolving_threads().release_on_behalf_of(borrower)
+        self._own.release_on_behalf_of(borrower)
+
+
 class Caller:
     """Its methods raise CallError."""
 
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant
-        self._look_ups = trio.Semaphore(LOOK_UPS_EACH)
+        self._look_ups = _ThreadsOfOneCaller()
 
     async def call(self, asked: Destination) -> Call:
         self.check_name(asked)
@@ -88,14 +108,14 @@ class Caller:
             return [name]
         if name.rpartition(".")[2] == LOCALHOST:
             return LOOPBACK
-        async with self._look_ups:
-            try:
-                return await trio.to_thread.run_sync(
-                    _look_up, name, limiter=_resolving_threads(), abandon_on_cancel=True
-                )
-            except OSError:
-                message = f"{asked} is allowed, but its name could not be resolved."
-                raise CallError("ENOTFOUND", Code.BAD_ANSWER, message, _CHECK_THE_HOST) from None
+        try:
+            limiter = cast(trio.CapacityLimiter, self._look_ups)  # trio takes any with its methods
+            return await trio.to_thread.run_sync(
+                _look_up, name, limiter=limiter, abandon_on_cancel=True
+            )
+        except OSError:
+            message = f"{asked} is allowed, but its name could not be resolved."
+            raise CallError("ENOTFOUND", Code.BAD_ANSWER, message, _CHECK_THE_HOST) from None
 
     def _to_allow(self, asked: Destination) -> str:
         entry = bracketed(asked.host) if asked.port in WEB_PORTS else asked

@@ -64,10 +64,8 @@ class Proxy:
     async def attend(self, box: trio.SocketStream, wanted: bytes) -> None:
         with contextlib.ExitStack() as stack:
             try:
-                asked = _destination(wanted)
-                self._caller.check_name(asked)
-                stack.enter_context(self._a_place())
-                call = await self._caller.call(asked)
+                stack.enter_context(self._a_place())  # first, so that refused calls count too
+                call = await self._caller.call(_destination(wanted))
             except CallError as failure:
                 self._complaints.tell(str(failure))
                 await _answer(box, {"errno": failure.errno, "message": str(failure)})
@@ -81,7 +79,8 @@ class Proxy:
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         if self._open >= MAX_CONNECTIONS:
             raise _over_limit(f"A box may have {MAX_CONNECTIONS} connections to other hosts.")
-        if _open_in_all.get() >= descriptors // DESCRIPTORS_FOR_EACH_CONNECTION:
+        left = descriptors // DESCRIPTORS_FOR_EACH_CONNECTION - _open_in_all.get()
+        if left < max(self._open, 1):  # so that no box takes them all
             raise _over_limit("The boxes have all the connections that Tentbox has room for.")
         if self._calls.is_spent:
             raise _over_limit(f"A box may open {CALLS_PER_SECOND} connections a second.")
@@ -135,7 +134,8 @@ class Proxy:
 def _destination(wanted: bytes) -> Destination:
     text = wanted.decode(errors="replace")
     with contextlib.suppress(ValueError):
-        if (found := re.fullmatch(r"(.+):([0-9]{1,5})", text)) and int(found[2]) in ALL_PORTS:
+        # ASCII alone: Punycode is slow to make, and so is left to the box.
+        if (found := re.fullmatch(r"([!-~]+):([0-9]{1,5})", text)) and int(found[2]) in ALL_PORTS:
             return Destination(parse_host(found[1]), int(found[2]))
     message = f"{text!a:.80} is not a host and a port."
     raise CallError("ENOTFOUND", Code.BAD_INPUT, message, "Correct the address.")

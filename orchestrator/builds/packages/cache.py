@@ -46,6 +46,15 @@ class PackageSet:
             lay(self.folder / "node_modules", project / "node_modules")
 
 
+def incomplete_key(key: str, workspace: str) -> str:
+    """For a set that lacks something optional, and so is given to no other workspace."""
+    return f"{key}-{workspace}"
+
+
+def _whole_key(key: str) -> str:
+    return key.partition("-")[0]
+
+
 def read_ask(path: Path) -> tuple[str, Ask]:
     """The key of the set that it came with, and what would give its packages again. Blocks."""
     with disk_errors("read which packages the server needs"):
@@ -66,7 +75,8 @@ class Cache:
 
     @contextlib.contextmanager
     def holding(self, key: str) -> Iterator[None]:
-        """Keeps this set from being pruned, whether or not it is there yet."""
+        """Keeps this set and its incomplete forms from being pruned, be they there yet or not."""
+        key = _whole_key(key)
         self._held[key] += 1
         try:
             yield
@@ -120,7 +130,7 @@ class Cache:
                     self._size = await trio.to_thread.run_sync(self._sweep, [])
                 while (self._size or 0) > self._limit:
                     keys = await trio.to_thread.run_sync(self._least_needed_first)
-                    if not (free := [key for key in keys if key not in self._held]):
+                    if not (free := [key for key in keys if _whole_key(key) not in self._held]):
                         return
                     # With no wait since the look at `_held`, so nobody is reading one.
                     going = free[: 1 + int(len(free) * SHARE_PRUNED_AT_ONCE)]

@@ -15,7 +15,7 @@ from orchestrator.base.folders import Folder, disk_errors
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.failures import KilledError, is_no_fault_of_the_project
 from orchestrator.boxes.view import Boxes
-from orchestrator.builds.packages.cache import PackageSet, read_ask
+from orchestrator.builds.packages.cache import PackageSet, incomplete_key, read_ask
 from orchestrator.builds.packages.installer import Installer
 from orchestrator.builds.packages.manifest import (
     LOCKS,
@@ -56,6 +56,7 @@ class Dependencies:
         self._on_progress = on_progress
         self._wanted: _Wanted | None = None
         self._failed: tuple[str, TentError] | None = None
+        self._forgiven = False
 
     def are_those_of(self, hashes: Mapping[str, str]) -> bool:
         """Whether the last that were provided are the ones for these sources."""
@@ -87,7 +88,7 @@ class Dependencies:
         key, ask = await trio.to_thread.run_sync(read_ask, bundle.packages)
         cache = self._installer.cache
         with cache.holding(key):
-            if packages := await trio.to_thread.run_sync(cache.find, key):
+            if packages := await self._installer.find(key):
                 await self.lay_out(packages, room)
                 return
         key = await trio.to_thread.run_sync(self._key, ask)
@@ -100,23 +101,30 @@ class Dependencies:
             await box.use_folders(partial(packages.lay_out, box.spec.given, as_copy=on_host))
 
     def forgive(self) -> None:
-        """Try again what has failed, though the manifests are as they were."""
-        self._failed = None
+        """Try again what has failed or was left out, though the manifests are as they were."""
+        self._forgiven = True
 
     def rest(self) -> None:
         self._wanted = None
 
     async def _obtain(self, key: str, ask: Ask) -> PackageSet:
-        if self._failed and self._failed[0] == key:
-            raise self._failed[1].copy()
+        installer, workspace = self._installer, self._boxes.workspace
+        failed, forgiven = self._failed, self._forgiven
+        self._failed, self._forgiven = None, False
+        if found := await installer.find(key):
+            return found
+        if not forgiven and (found := await installer.find(incomplete_key(key, workspace))):
+            return found
         try:
-            return await self._installer.obtain(key, ask, self._boxes, self._tell)
+            if failed and failed[0] == key and not forgiven:
+                raise failed[1].copy()
+            return await installer.install(key, ask, self._boxes, self._tell)
         except TentError as error:
             if not isinstance(error, KilledError) and not is_no_fault_of_the_project(error):
                 self._failed = key, error.copy()
             raise
         finally:
-            self._installer.progress.pop(self._boxes.workspace, None)
+            installer.progress.pop(workspace, None)
 
     def _tell(self, progress: str) -> None:
         if self._installer.progress.get(self._boxes.workspace) != progress:

@@ -6,9 +6,11 @@ import json
 import logging
 import os
 import platform
+import re
 import weakref
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,14 +23,20 @@ from orchestrator.base.tasks import Background, open_nursery
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
-from orchestrator.builds.packages.cache import FORMAT, Cache, PackageSet
-from orchestrator.builds.packages.manifest import LOCK, MANIFEST, Ask
+from orchestrator.builds.packages.cache import FORMAT, Cache, PackageSet, incomplete_key
+from orchestrator.builds.packages.manifest import LOCK, MANIFEST, MAX_FINDINGS, Ask
 from orchestrator.builds.packages.npmrc import RegistrySettings
 from orchestrator.builds.packages.registry import Relay, open_client
 from orchestrator.builds.report import Ran, read_report
 from orchestrator.door import Door
 
 PROGRESS_INTERVAL = 2.0
+INSTALLED_OTHERWISE = "T1024"
+
+_CPU = "arm64" if platform.machine() == "aarch64" else "x64"
+_FOR_ANOTHER_MACHINE = re.compile(
+    rf"darwin|win32|android|bsd|harmony|sunos|aix|wasm32|fsevents|musl|linux-(?!{_CPU})"
+)
 
 # Is told how it is going, in words for people.
 OnProgress = Callable[[str], None]
@@ -54,41 +62,30 @@ class Installer:
         """Equal keys mean that a package box was given the same, so no workspace can spoil
         another's set. What was installed outside a box never goes into one.
         """
-        where = (self._settings.address, platform.machine(), on_host)
-        said = json.dumps([FORMAT, *where, ask.manifest, ask.lock])
-        return hashlib.sha256(said.encode()).hexdigest()[:32]
+        said = json.dumps(
+            [FORMAT, self._settings.address, platform.machine(), on_host, ask.manifest]
+        )
+        digest = hashlib.sha256(said.encode())
+        if ask.lock is not None:
+            digest.update(b"\n" + ask.lock.encode(errors="replace"))
+        return digest.hexdigest()[:32]
 
-    async def obtain(self, key: str, ask: Ask, boxes: Boxes, tell: OnProgress) -> PackageSet:
+    async def find(self, key: str) -> PackageSet | None:
+        return await trio.to_thread.run_sync(self.cache.find, key)
+
+    async def install(self, key: str, ask: Ask, boxes: Boxes, tell: OnProgress) -> PackageSet:
         """Hold `key` in the cache meanwhile. What npm refuses raises CHECK_FAILED with findings."""
-        if found := await trio.to_thread.run_sync(self.cache.find, key):
-            return found
+        if not self._config.install:
+            raise TentError(
+                Code.REFUSED_BY_POLICY,
+                "package.json asks for packages, and this host installs none.",
+                "Take them out, or ask the operator to set packages.install = true.",
+            )
         turn = self._turns.setdefault(key, trio.Lock())
         if turn.locked():
             tell("Waiting for the same packages to be installed for another workspace")
         async with turn:
-            if found := await trio.to_thread.run_sync(self.cache.find, key):
-                return found
-            if not self._config.install:
-                raise TentError(
-                    Code.REFUSED_BY_POLICY,
-                    "package.json asks for packages, and this host installs none.",
-                    "Take them out, or ask the operator to set packages.install = true.",
-                )
-            tell("Installing packages")
-            began = trio.current_time()
-            async with boxes.installing():
-                box = boxes.start(Kind.PACKAGE)
-                try:
-                    with box.usage:
-                        findings, count = await self._install(box, ask, tell)
-                        seal = partial(self.cache.seal, key, ask, findings, box.spec.work)
-                        found = await box.use_folders(seal)
-                finally:
-                    box.stop()
-                    self._background.start(self.prune)
-            seconds = trio.current_time() - began
-            boxes.log.write("build", f"Installed {_packages(count)} in {seconds:.1f} s")
-            return found
+            return await self.find(key) or await self._install_anew(key, ask, boxes, tell)
 
     async def prune(self) -> None:
         try:
@@ -96,9 +93,29 @@ class Installer:
         except TentError as error:
             logger.warning("%s", error)
 
-    async def _install(
+    async def _install_anew(self, key: str, ask: Ask, boxes: Boxes, tell: OnProgress) -> PackageSet:
+        tell("Installing packages")
+        began = trio.current_time()
+        async with boxes.installing():
+            box = boxes.start(Kind.PACKAGE)
+            try:
+                with box.usage:
+                    findings, relay = await self._run_npm(box, ask, tell)
+                    # The registry may do better for the next workspace.
+                    if lacking := _left_out(relay):
+                        key, findings = incomplete_key(key, boxes.workspace), findings + lacking
+                    seal = partial(self.cache.seal, key, ask, findings, box.spec.work)
+                    packages = await self.find(key) or await box.use_folders(seal)
+            finally:
+                box.stop()
+                self._background.start(self.prune)
+        seconds = trio.current_time() - began
+        boxes.log.write("build", f"Installed {_packages(relay.downloaded)} in {seconds:.1f} s")
+        return packages
+
+    async def _run_npm(
         self, box: Box, ask: Ask, tell: OnProgress
-    ) -> tuple[tuple[Finding, ...], int]:
+    ) -> tuple[tuple[Finding, ...], Relay]:
         await box.ready()
         self._address = address = self._address or await _npms_own_registry(box)
         await box.use_folders(partial(_hand_over, ask, box.spec.given))
@@ -110,7 +127,7 @@ class Installer:
             with trio.move_on_after(limit):
                 findings = _read_answer(box, await box.ask("install"))
                 await box.check_quota()
-                return findings, relay.downloaded
+                return findings, relay
         raise TentError(
             Code.OUT_OF_TIME,
             f"Installing the packages took more than {limit:g} s.",
@@ -141,6 +158,19 @@ def _read_answer(box: Box, answer: object) -> tuple[Finding, ...]:
         fix = "Mend the errors among the findings."
         raise TentError(Code.CHECK_FAILED, "The installation failed.", fix, report.findings)
     return report.findings
+
+
+def _left_out(relay: Relay) -> tuple[Finding, ...]:
+    """What npm went on without, because it is optional. Most native binaries are."""
+    return tuple(
+        Finding(
+            INSTALLED_OTHERWISE,
+            "warning",
+            f'The optional package "{name}" was left out: the registry lacks or refuses it.',
+            "If it is needed, mend that and run `tentbox build`.",
+        )
+        for name in sorted(filterfalse(_FOR_ANOTHER_MACHINE.search, relay.withheld))[:MAX_FINDINGS]
+    )
 
 
 async def _keep_telling(relay: Relay, tell: OnProgress) -> NoReturn:

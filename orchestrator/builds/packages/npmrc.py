@@ -16,6 +16,8 @@ from orchestrator.base.text import decode
 
 _SETTING = re.compile(r"""\s*([^\s;#=][^=]*?)\s*=\s*(?:"(.*)"|'(.*)'|([^;#]*?))\s*(?:[;#].*)?""")
 _VARIABLE = re.compile(r"\$\{(\w+)\??\}")
+# Up to the last @, since people leave a / in a password unescaped.
+_USER = re.compile(r"(?<=://)([^:@]*):?(.*)@")
 _PREFIX = "npm_config_"
 
 
@@ -28,25 +30,28 @@ class RegistrySettings:
 
     @classmethod
     def find(cls, config: PackagesConfig, environment: Mapping[str, str]) -> Self:
-        npm = _npms_settings(environment)
+        no_proxy = environment.get("no_proxy") or environment.get("NO_PROXY") or ""
+        npm = {"noproxy": no_proxy} | _npms_settings(environment)
         token = config.token.get_secret_value() if config.token else None
         return cls(config.registry or npm.get("registry") or None, token, npm)
 
     @property
     def address(self) -> str | None:
-        return self.named and re.sub(r"(?<=//)[^/]*@", "", self.named).rstrip("/") + "/"
+        return self.named and _USER.sub("", self.named).rstrip("/") + "/"
 
-    @property
-    def proxy(self) -> str | None:
+    def proxy_for(self, address: str) -> str | None:
         named = self.npm.get("https-proxy") or self.npm.get("proxy") or ""
-        return named if "://" in named else None
+        host = f".{urlsplit(address).hostname}"
+        direct = re.findall(r"[^\s,.][^\s,]*", self.npm.get("noproxy", ""))
+        is_direct = any(host.endswith(f".{domain}") for domain in direct)
+        return named if "://" in named and not is_direct else None
 
     def authorization(self, address: str) -> str | None:
         """npm's credentials each name their registry, and go to no other."""
         if self.token:
             return f"Bearer {self.token}"
-        if (given := urlsplit(self.named or "")).password:
-            return _basic(unquote(given.username or ""), unquote(given.password))
+        if given := _USER.search(self.named or ""):
+            return _basic(unquote(given[1]), unquote(given[2]))
         for scope in _scopes(address):
             if token := self.npm.get(f"{scope}:_authToken"):
                 return f"Bearer {token}"

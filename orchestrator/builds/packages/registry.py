@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from urllib.parse import unquote
 
 import httpx
 import trio
@@ -24,9 +25,12 @@ PAUSES = (0.2, 1.0)
 TIMEOUT = httpx.Timeout(60, connect=10)
 
 # A registry has other routes too, where the operator's credential could do harm.
-_VERSIONS = re.compile(f"/({NAME.replace('/', '%2[fF]')})", re.ASCII)
+_ESCAPED_NAME = NAME.replace("/", "%2[fF]")
+_VERSIONS = re.compile(f"/({_ESCAPED_NAME})", re.ASCII)
 # What stands before it is the path at which the registry has named itself.
-_TARBALL = re.compile(rf"/({NAME}/-/(?:@\w[\w.~-]*/)?\w[\w.~+-]*\.tgz)$", re.ASCII)
+_TARBALL = re.compile(
+    rf"/((?:{NAME}|{_ESCAPED_NAME})/-/(?:@\w[\w.~-]*/)?\w[\w.~+-]*\.tgz)$", re.ASCII
+)
 # The short form is a tenth of the size, and has all that an installation needs.
 _ACCEPT = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
 _PASSED_ON = (b"content-type", b"content-encoding")
@@ -51,6 +55,8 @@ class Relay:
         self.traffic = Traffic(most_open=MAX_OPEN)
         self.downloaded = 0
         """How many packages."""
+        self.withheld: set[str] = set()
+        """The packages that the registry lacks or refuses."""
         self._client = client
         self._address = address
         self._on_failure = on_failure
@@ -65,7 +71,11 @@ class Relay:
             return
         with self._failures_told():
             async with contextlib.aclosing(await self._fetch(path)) as response:
-                await self._pass_on(response, exchange)
+                if response.status_code == 200:
+                    await self._pass_on(response, exchange)
+                else:  # Without its body, which might repeat the credential.
+                    self.withheld.add(unquote(path).partition("/-/")[0])
+                    await exchange.respond(Response(response.status_code))
             return
         await exchange.respond(Response(502))
 
@@ -88,9 +98,6 @@ class Relay:
         raise self._down(what)
 
     async def _pass_on(self, response: httpx.Response, exchange: Exchange) -> None:
-        if response.status_code != 200:  # Without its body, which might repeat the credential.
-            await exchange.respond(Response(response.status_code))
-            return
         headers = [header for header in response.headers.raw if header[0].lower() in _PASSED_ON]
         async with exchange.stream(headers) as send:
             with self._failures_told():  # before the box sees an end
@@ -135,16 +142,17 @@ async def open_client(settings: RegistrySettings, address: str) -> AsyncIterator
             if not re.fullmatch("[ -~]*[!-~]", authorization):
                 raise ValueError("the credential is not one line of ASCII")
             headers["Authorization"] = authorization
-        httpx.URL(address)
+        for url in filter(None, [address, proxy := settings.proxy_for(address)]):
+            _check_address(url)
         client = httpx.AsyncClient(
             headers=headers,
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
             verify=await trio.to_thread.run_sync(_certificates, settings),
-            proxy=settings.proxy,
+            proxy=proxy,
             timeout=TIMEOUT,
             follow_redirects=True,
         )
-    except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+    except (OSError, ValueError, ImportError) as error:
         raise TentError(
             Code.REGISTRY_DOWN,
             f"The settings for the registry cannot be used: {_cause(error)}.",
@@ -152,6 +160,13 @@ async def open_client(settings: RegistrySettings, address: str) -> AsyncIterator
         ) from None
     async with client:
         yield client
+
+
+def _check_address(url: str) -> None:
+    with contextlib.suppress(httpx.InvalidURL):  # whose text may hold a part of a password
+        if httpx.URL(url).scheme in ("http", "https"):
+            return
+    raise ValueError("the registry's or the proxy's address is not a URL")
 
 
 def _certificates(settings: RegistrySettings) -> ssl.SSLContext:

@@ -1,7 +1,6 @@
 """Trees of files that share their contents. All here blocks."""
 
 import contextlib
-import errno
 import hashlib
 import os
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import Entry, Folder, chunks
+from orchestrator.base.folders import Entry, Folder, chunks, link_or_copy
 from orchestrator.base.quantities import GB, format_size
 
 MAX_ENTRIES = 200_000
@@ -65,7 +64,7 @@ class Contents:
             held = self._path(_digest(file, limit), is_program)
             with contextlib.suppress(FileNotFoundError):
                 if os.stat(held).st_size == file.tell():  # A power cut can leave a file short.
-                    _link(held, target)
+                    link_or_copy(held, target)
                     return file.tell(), False
                 os.unlink(held)
             self._check_space()
@@ -84,7 +83,7 @@ class Contents:
 
 
 def link_tree(source: Path, target: Path) -> None:
-    _lay_tree(str(source), str(target), _link)
+    _lay_tree(str(source), str(target), link_or_copy)
 
 
 def copy_tree(source: Path, target: Path) -> None:
@@ -98,16 +97,6 @@ def _lay_tree(source: str, target: str, lay_file: Callable[[str, str], object]) 
             _lay_tree(entry.path, f"{target}/{entry.name}", lay_file)
         else:
             lay_file(entry.path, f"{target}/{entry.name}")
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError as error:
-        # A common file, such as a licence, can reach the most links that one may have.
-        if error.errno not in (errno.EMLINK, errno.EXDEV):
-            raise
-        shutil.copy(source, target)
 
 
 def _make_folder(path: str) -> None:

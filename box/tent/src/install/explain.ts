@@ -40,7 +40,7 @@ export function explainFailure(failure: Failure): Finding {
   if (/^(?:E400|EALLOW\w+|EUNSUPPORTEDPROTOCOL)$/.test(code)) {
     return error(
       codes.notFromRegistry,
-      `One of the packages depends on something that is not in the registry: ${asked || said(failure)}`,
+      `One of the packages depends on something that is not in the registry: ${path.basename(asked) || said(failure)}`,
       'Use a version of it that does not, or name a published one under "overrides".',
     )
   }
@@ -117,8 +117,9 @@ function noSuchVersion(name: string, version: string): Finding {
   )
 }
 
+/** Without the folders of an address, since some registries have a token there. */
 function said({ summary, detail = '' }: Failure): string {
-  return `${summary}\n${detail}`.trim().slice(0, MAX_DETAIL)
+  return `${summary}\n${detail}`.replaceAll(/\bhttps?:\S*\//g, '').trim().slice(0, MAX_DETAIL)
 }
 
 function error(code: Finding['code'], message: string, fix: string): Finding {

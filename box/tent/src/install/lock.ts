@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 
 export const LOCK_FILE = 'package-lock.json'
-/** Stands for the operator's, whose address no box is told. */
+/** Stands for the operator's. */
 export const REGISTRY = 'http://registry.invalid/'
 
 const NAME = /(?:@[\w-][\w.~-]*\/[\w-]|[A-Za-z0-9])[\w.~-]*/.source

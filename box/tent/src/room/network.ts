@@ -8,7 +8,7 @@
 import { once } from 'node:events'
 import { syncBuiltinESMExports } from 'node:module'
 import net from 'node:net'
-import { fileURLToPath } from 'node:url'
+import { domainToASCII, fileURLToPath } from 'node:url'
 import threads from 'node:worker_threads'
 import { dial } from '../link.ts'
 
@@ -134,7 +134,8 @@ async function callOwn(host: string, port: number): Promise<net.Socket | undefin
 }
 
 function callOut(link: string, host: string, port: number): Promise<net.Socket> {
-  const socket = dial(link, `reach ${host.slice(0, LONGEST_HOST).replaceAll('\n', ' ')}:${port}`)
+  const name = /\P{ASCII}/u.test(host) ? domainToASCII(host) : host
+  const socket = dial(link, `reach ${name.slice(0, LONGEST_HOST).replaceAll('\n', ' ')}:${port}`)
   return new Promise((resolve, reject) => {
     let heard = Buffer.alloc(0)
     const fail = (error: Error) => {
