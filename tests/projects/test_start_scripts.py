@@ -56,6 +56,12 @@ SHAPES = {
         {"index.html": "<p>"},
         {},
     ),
+    "written by hand in lib/, beside a page's script of that name": (
+        {"build": "vite build", "start": "node lib/main.js"},
+        "lib/main.js",
+        {"index.html": '<script type="module" src="/src/main.ts"></script>', "src/main.ts": ""},
+        {},
+    ),
     "with no script at all": ({}, "app.js", {"index.js": NOT_IT}, {}),
 }
 
@@ -69,11 +75,17 @@ def test_the_server_is_found_and_started_as_its_scripts_would(tentbox, shape):
     assert workspace.get("/seen").json() == {"file": entry, "folder": ".", "args": [], **expected}
 
 
-def test_a_script_that_only_prepares_pages_is_not_taken_for_a_server(tentbox):
+def test_a_script_that_prepares_pages_or_is_a_pages_own_is_not_taken_for_a_server(tentbox):
     scripts = {"start": "node prepare.js && vite", "dev": "node prepare.js"}
     files = {"package.json": json.dumps({"scripts": scripts}), "prepare.js": NOT_IT}
-    workspace = tentbox.create({**files, "index.html": "<p>", "data.json": "[]"})
+    page = {"index.html": "<script src=app.js></script>", "app.js": "app.listen()"}
+    workspace = tentbox.create({**files, **page, "data.json": "[]"})
     assert workspace.get("/data.json").json() == []
+
+    workspace.save({"backend/index.js": REPORTS})
+    (finding,) = workspace.build()["value"]["findings"]
+    assert (finding["code"], finding["where"]["file"]) == ("T1010", "backend/index.js")
+    assert workspace.get("/backend/index.js").status_code == 404
 
 
 def test_a_server_that_writes_beside_itself_loses_that_when_it_sleeps(tentbox):

@@ -1,7 +1,7 @@
 /** The kinds of project, and the parts of one, that are not run here. docs/servers.md lists them. */
 import { codes } from '../codes.ts'
 import { type Finding, type Place, placeAt, startOf } from '../findings/finding.ts'
-import type { PackageManifest } from '../server/entry.ts'
+import { type PackageManifest, serverInItsFolder } from '../server/entry.ts'
 import type { Mirror } from './mirror.ts'
 
 const USE_REACT =
@@ -121,6 +121,18 @@ export function foreignServer(mirror: Mirror, entry: string): Foreign | undefine
     name: `A server on ${call[1]}.serve`,
     fix: 'Write "export default { fetch }" in its place, and use the modules of Node.',
     where: placeAt(entry, text, call.index),
+  }
+}
+
+/** Told apart so that its code is not served as files. */
+export function unstartedServer(mirror: Mirror): Foreign | undefined {
+  const file = serverInItsFolder(mirror)
+  if (!file) return undefined
+  return {
+    role: 'part',
+    name: 'A server that the package.json at the top does not start',
+    fix: `Give that package.json its dependencies, and "start": "node ${file}".`,
+    where: startOf(file),
   }
 }
 

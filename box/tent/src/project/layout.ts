@@ -11,6 +11,7 @@ import {
   foreignServer,
   notRunHere,
   placeInManifest,
+  unstartedServer,
 } from './foreign.ts'
 import type { Mirror } from './mirror.ts'
 
@@ -43,8 +44,9 @@ export function readLayout(mirror: Mirror): Layout {
   const manifest: PackageManifest = (readable && JSON.parse(mirror.text('package.json'))) || {}
   const start = findServer(mirror, manifest)
   const unfit = start.entry ? foreignServer(mirror, start.entry) : undefined
+  const unstarted = start.entry || start.launch ? undefined : unstartedServer(mirror)
   const { entry: server, launch } = unfit ? { entry: undefined, launch: undefined } : start
-  const foreign = [...foreignParts(mirror, manifest), ...(unfit ? [unfit] : [])]
+  const foreign = [...foreignParts(mirror, manifest), unfit ?? unstarted ?? []].flat()
   const sure = foreign.filter(({ role }) => role !== 'maybe')
 
   // Building what is left of such a project would only give errors that mislead.

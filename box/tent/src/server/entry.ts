@@ -8,6 +8,7 @@ const ENDINGS = ['.js', '.ts', '.mjs', '.mts', '.cjs', '.cts', '.tsx', '.jsx']
 const SCRIPT_ENDING = /\.[cm]?[jt]sx?$/
 const OUTPUT = /^((?:[^/]+\/)*?)(?:dist|build|out|lib)(?:[-_]\w+)?(?:\/(.*))?$/
 const SOURCE_FOLDERS = ['server', 'src/server', 'backend', 'src', '.']
+const SERVER_FOLDER = /^(?:server|backend|api)\//i
 const BUNDLER = /^(?:esbuild|tsup|tsdown|ncc|bun|rolldown)$/
 const OTHER_SCRIPTS = /^(?:dev|serve|(?:(?:start|dev)[:-])?(?:prod|server|api|backend)(?::dev)?)$/
 const USUAL_NAMES = [
@@ -72,7 +73,24 @@ export function findServer(mirror: Mirror, manifest: PackageManifest): Start {
   if (other) return other
   // Without a package.json, a script is a page's until it is named server.js.
   const usual = mirror.has('package.json') ? [main, ...USUAL_NAMES] : []
-  return { entry: usual.map((name) => fileFor(mirror, name)).find(isServer), launch: undefined }
+  const files = usual.flatMap((name) => fileFor(mirror, name) ?? [])
+  return { entry: files.find((file) => isServer(file) && !isInAPage(mirror, file)), launch: undefined }
+}
+
+/** A server's file in a folder that is named for one, be it started or not. */
+export function serverInItsFolder(mirror: Mirror): string | undefined {
+  return mirror.files.find(
+    (file) =>
+      SERVER_FOLDER.test(file) &&
+      SCRIPT_ENDING.test(file) &&
+      looksLikeServer(mirror.text(file)) &&
+      !isInAPage(mirror, file),
+  )
+}
+
+function isInAPage(mirror: Mirror, file: string): boolean {
+  const named = new RegExp(`\\bsrc\\s*=\\s*["']?(?:\\.{0,2}/)*${RegExp.escape(file)}(?![\\w.])`, 'i')
+  return mirror.files.some((page) => /\.html?$/i.test(page) && named.test(mirror.text(page)))
 }
 
 function looksLikeServer(text: string): boolean {
@@ -100,8 +118,13 @@ function sourceOf(
   const compiled = SOURCE_FOLDERS.flatMap(
     (folder) => fileFor(mirror, path.join(above, folder, within)) ?? [],
   )
-  const sources = [...bundled, ...compiled]
+  const sources = [...bundled, ...compiled].filter((file) => !isInAPage(mirror, file))
   const server = sources.find((file) => looksLikeServer(mirror.text(file)))
+  const isHandWritten =
+    itself &&
+    looksLikeServer(mirror.text(itself)) &&
+    !sources.some((file) => SERVES.test(mirror.text(file)))
+  if (isHandWritten) return server ?? itself
   return server ?? sources.find((file) => !itself || file.endsWith('ts')) ?? itself
 }
 
