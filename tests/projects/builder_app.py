@@ -61,6 +61,7 @@ COMPILER_OPTIONS = {
     "jsx": "react-jsx",
     "skipLibCheck": True,
     "noEmit": True,
+    "allowImportingTsExtensions": True,
     "strict": False,
     "baseUrl": ".",
     "paths": {"@/*": ["./src/*"]},

@@ -68,7 +68,9 @@ UTILITIES = [
 ]
 
 WRAPPER = """
-export const NAME = React.forwardRef<HTMLElement, React.ComponentProps<typeof Primitive.PART>>(
+type NAMEProps = React.ComponentProps<typeof Primitive.PART> & { className?: string }
+
+export const NAME = React.forwardRef<HTMLElement, NAMEProps>(
   ({ className, ...props }, ref) => {
     const Part: React.ElementType = Primitive.PART
     return <Part ref={ref as never} className={cn("CLASSES", className)} {...props} />
