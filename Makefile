@@ -50,6 +50,7 @@ docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HO
 
 bench: setup ## Run the benchmarks, each beside its peer (needs caddy, nginx and wrk)
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.main_job
+	$(WITH_DOCKER) $(BIN)/python -m tests.bench.real_app
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.crowd
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.door
 
