@@ -21,7 +21,10 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     """The long files go first, so that no worker is left alone with one at the end."""
     first = [
+        "projects",
+        "packages",
         "faults",
+        "network",
         "e2e",
         "tent",
         "cli",
