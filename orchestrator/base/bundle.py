@@ -6,39 +6,28 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from orchestrator.base.project import is_plain_path
+from orchestrator.base.definitions import Definitions, Part, PlainPath
 
 MAX_FILES = 30_000
 
-
-def _plain(path: str) -> str:
-    if not is_plain_path(path):
-        raise ValueError("should be a relative path that stays in the project")
-    return path
-
-
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-PlainPath = Annotated[str, AfterValidator(_plain)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
-
-
-class Asset(_Part):
+class Asset(Part):
     hash: Hash
     type: Annotated[str, Field(pattern=r"^[!-~][ -~]{0,199}$")]  # it becomes a header
 
 
-class Server(_Part):
-    entry: PlainPath
+class Server(Part):
+    entry: PlainPath | None
+    """None if the room only runs the definitions' functions."""
     files: Annotated[dict[PlainPath, Hash], Field(max_length=MAX_FILES)]
 
     @model_validator(mode="after")
     def _can_be_laid_out(self) -> Self:
-        if self.entry not in self.files:
+        if self.entry is not None and self.entry not in self.files:
             raise ValueError("should hold its entry among its files")
         # Sorted by parts, a file comes right before whatever lies under it.
         paths = sorted(self.files, key=lambda path: path.split("/"))
@@ -47,14 +36,23 @@ class Server(_Part):
         return self
 
 
-class Description(_Part):
-    format: Literal[1]
+class Description(Part):
+    format: Literal[1, 2]
     mode: Literal["dev", "release"]
     browser: Annotated[
         dict[Annotated[str, Field(pattern="^/", max_length=4096)], Asset],
         Field(max_length=MAX_FILES),
     ]
     server: Server | None
+    definitions: Definitions | None = None
+
+    @model_validator(mode="after")
+    def _has_what_it_runs(self) -> Self:
+        if self.definitions and (self.format == 1 or not self.server):
+            raise ValueError("should have format 2 and server files, since it has definitions")
+        if self.server and not (self.server.entry or self.definitions):
+            raise ValueError("should name its server's entry")
+        return self
 
     def hashes(self) -> set[str]:
         server_files = self.server.files.values() if self.server else ()

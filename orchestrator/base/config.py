@@ -163,6 +163,10 @@ class PackagesConfig(Table):
     install_timeout: Duration = 300.0
 
 
+class StoreConfig(Table):
+    size: Size = GB
+
+
 class BoxLimits(Table):
     memory: Annotated[Size, _at_least(32 * MB)] = GB
     cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
@@ -220,6 +224,7 @@ class Config(Table):
     door: DoorConfig = DoorConfig()
     network: NetworkConfig = NetworkConfig()
     packages: PackagesConfig = PackagesConfig()
+    store: StoreConfig = StoreConfig()
     boxes: BoxesConfig = BoxesConfig()
 
     def without_effect(self) -> list[str]:
