@@ -3,6 +3,8 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { BundleWriter } from './bundle/writer.ts'
 import type { Mode, Task } from './command.ts'
+import { DefinitionsReader } from './definitions/reader.ts'
+import { typings } from './definitions/typings.ts'
 import { IMAGE_FOLDER } from './fence.ts'
 import { explainConfigurationError } from './findings/explain.ts'
 import { type Finding, hasError } from './findings/finding.ts'
@@ -24,6 +26,7 @@ export class Build {
   readonly #mirror: Mirror
   readonly #writer: BundleWriter
   readonly #devPages: DevPages
+  readonly #definitions: DefinitionsReader
   #loadedConfiguration: string | undefined
   #plan: VitePlan | undefined
 
@@ -35,6 +38,7 @@ export class Build {
     this.#mirror = new Mirror(project, path.join(folder, 'src'))
     this.#writer = new BundleWriter(path.join(folder, 'contents'))
     this.#devPages = new DevPages(this.#mirror)
+    this.#definitions = new DefinitionsReader(this.#mirror, folder)
     // Tools look upwards for these two, and must find nothing that is not the project's.
     // "workspaces" is where Vite's search for a PostCSS configuration ends.
     fs.writeFileSync(path.join(folder, 'package.json'), '{"workspaces": []}')
@@ -54,14 +58,19 @@ export class Build {
     if (hasError(findings)) return this.#report(null, findings)
 
     this.#loadedConfiguration = configuration
+    const definitions = await this.#definitions.read(layout, task.mode)
+    const { names, description } = definitions?.loaded ?? {}
+    findings.push(...(definitions?.findings ?? []))
+    if (task.verb === 'types') return this.#report({ types: typings(names) }, findings)
+
     const { site, server, findings: ofApp } = await this.#buildApp(task.mode, layout)
     findings.push(...ofApp)
-    if (site && !server && !hasError(findings)) findings = withWhatIsMissing(findings, site)
-    if (task.verb === 'check') findings.push(...(await checkTypes(mirror, layout)))
+    if (site && !server?.entry && !hasError(findings)) findings = withWhatIsMissing(findings, site)
+    if (task.verb === 'check') findings.push(...(await checkTypes(mirror, layout, names)))
     if (task.verb === 'check' || !site || hasError(findings)) return this.#report(null, findings)
 
-    const version = this.#writer.write(task.out, { mode: task.mode, browser: site.files, server })
-    return this.#report(version, findings)
+    const bundle = { mode: task.mode, browser: site.files, server, definitions: description }
+    return this.#report({ version: this.#writer.write(task.out, bundle) }, findings)
   }
 
   async #buildApp(mode: Mode, layout: Layout): Promise<App> {
@@ -97,8 +106,8 @@ export class Build {
     return JSON.stringify([mode, applyEnv(this.#mirror.project), hashes])
   }
 
-  #report(version: string | null, findings: Finding[]): Report {
+  #report(value: Report['value'], findings: Finding[]): Report {
     const { root, project } = this.#mirror
-    return makeReport(version, findings, [root, this.folder, project, IMAGE_FOLDER])
+    return makeReport(value, findings, [root, this.folder, project, IMAGE_FOLDER])
   }
 }

@@ -1,4 +1,4 @@
-/** The code of every finding. docs/projects.md explains each. */
+/** The code of every finding. docs/projects.md and docs/definitions.md explain each. */
 export const codes = {
   nothingToBuild: 'T1001',
   syntax: 'T1002',
@@ -24,6 +24,19 @@ export const codes = {
   scriptNotRun: 'T1023',
   installedOtherwise: 'T1024',
   wholeBuild: 'T1025',
+  serverCodeInPage: 'T1026',
+  definitionsFailed: 'T2010',
+  badName: 'T2011',
+  unknownOption: 'T2012',
+  badOption: 'T2013',
+  notExported: 'T2014',
+  noProject: 'T2015',
+  badRemoval: 'T2016',
+  badService: 'T2017',
+  badScreen: 'T2018',
+  overLimit: 'T2019',
+  noAccess: 'T2020',
+  noDefinitions: 'T2021',
 } as const
 
 export type Code = (typeof codes)[keyof typeof codes]

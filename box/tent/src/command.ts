@@ -10,13 +10,17 @@ const WORK = process.env.TENT_WORK ?? '/box/work'
 export const USAGE = `Usage:
   tent build [--dev] --out DIR [--json]   Write a bundle: a release, or with --dev a preview.
   tent check [--json]                     Report findings, type errors included.
+  tent types                              Print the types of "tent", for an editor.
 
   --project DIR   The sources (default ${PROJECT}).
   --work DIR      A writable folder (default ${WORK}).
 `
 
 export type Mode = 'dev' | 'release'
-export type Task = { verb: 'build'; mode: Mode; out: string } | { verb: 'check'; mode: 'dev' }
+export type Task =
+  | { verb: 'build'; mode: Mode; out: string }
+  | { verb: 'check'; mode: 'dev' }
+  | { verb: 'types'; mode: 'dev' }
 
 export interface Command {
   task: Task
@@ -52,11 +56,11 @@ export function parseCommand(args: string[]): Command {
 }
 
 function taskOf(verb: string, dev: boolean, out: string | undefined): Task {
-  if (verb === 'check') {
-    if (out !== undefined) throw new Error('tent check writes no bundle, so it takes no --out.')
+  if (verb === 'check' || verb === 'types') {
+    if (out !== undefined) throw new Error(`tent ${verb} writes no bundle, so it takes no --out.`)
     return { verb, mode: 'dev' }
   }
-  if (verb !== 'build') throw new Error(`Expected "build" or "check", and got "${verb}".`)
+  if (verb !== 'build') throw new Error(`Expected "build", "check" or "types", and got "${verb}".`)
   if (!out) throw new Error('tent build needs --out DIR.')
   return { verb, mode: dev ? 'dev' : 'release', out: path.resolve(out) }
 }

@@ -5,6 +5,8 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { parse as parseJsonc } from 'jsonc-parser'
 import { codes } from './codes.ts'
+import type { Names } from './definitions/evaluation.ts'
+import { withTypings } from './definitions/typings.ts'
 import { IMAGE_FOLDER } from './fence.ts'
 import { type Finding, type Level, startOf } from './findings/finding.ts'
 import type { Layout } from './project/layout.ts'
@@ -35,20 +37,34 @@ const DEFAULT_OPTIONS = {
 /** With the package that each needs. */
 const DEFAULT_TYPES = { 'vite/client': 'vite', node: '@types/node' }
 
-export async function checkTypes(mirror: Mirror, layout: Layout): Promise<Finding[]> {
-  const level = mirror.has('tent.ts') || runsTypeChecker(layout.scripts) ? 'error' : 'warning'
+interface Checked {
+  findings: Finding[]
+  /** The project's files that the checker read. */
+  files: string[]
+}
+
+/** `names` are those of the definitions, if they could be loaded. */
+export async function checkTypes(
+  mirror: Mirror,
+  layout: Layout,
+  names?: Names,
+): Promise<Finding[]> {
+  if (!layout.definitions)
+    return checkProject(mirror, layout, runsTypeChecker(layout.scripts) ? 'error' : 'warning')
+  // Without them, each use of a table or a function would be an error that misleads.
+  return names ? withTypings(mirror, names, () => checkProject(mirror, layout, 'error')) : []
+}
+
+async function checkProject(mirror: Mirror, layout: Layout, level: Level): Promise<Finding[]> {
   if (!mirror.has('tsconfig.json')) {
     const files = mirror.files.filter(
       (file) => /\.(?:[cm]?ts|tsx)$/.test(file) && !file.startsWith('public/'),
     )
-    const types = Object.entries(DEFAULT_TYPES).flatMap(([name, home]) =>
-      fs.existsSync(mirror.pathOf(`node_modules/${home}`)) ? name : [],
-    )
-    const options = { ...DEFAULT_OPTIONS, types }
-    return files.length > 0 ? check(mirror, level, 'tsconfig.json', { files }, options) : []
+    return checkByDefaults(mirror, level, files)
   }
 
   const findings: Finding[] = []
+  const unchecked = new Set(layout.definitions ? [layout.definitions] : [])
   const forSvelte = svelteConfig(mirror, layout)
   const configs = new Set(['tsconfig.json'])
   for (const config of configs) {
@@ -61,10 +77,24 @@ export async function checkTypes(mirror: Mirror, layout: Layout): Promise<Findin
     }
     if (files?.length === 0 && !include) continue
     // One at a time: each takes much memory.
-    if (config === forSvelte) findings.push(...(await checkSvelte(mirror, level, config)))
-    else findings.push(...(await check(mirror, level, config, { extends: mirror.pathOf(config) })))
+    if (config === forSvelte) {
+      findings.push(...(await checkSvelte(mirror, level, config)))
+    } else {
+      const checked = await check(mirror, level, config, { extends: mirror.pathOf(config) })
+      findings.push(...checked.findings)
+      for (const file of checked.files) unchecked.delete(file)
+    }
   }
-  return findings
+  // A tsconfig often includes only src/.
+  return [...findings, ...(await checkByDefaults(mirror, level, [...unchecked]))]
+}
+
+async function checkByDefaults(mirror: Mirror, level: Level, files: string[]): Promise<Finding[]> {
+  if (files.length === 0) return []
+  const types = Object.entries(DEFAULT_TYPES).flatMap(([name, home]) =>
+    fs.existsSync(mirror.pathOf(`node_modules/${home}`)) ? name : [],
+  )
+  return (await check(mirror, level, undefined, { files }, { ...DEFAULT_OPTIONS, types })).findings
 }
 
 /** Follows `npm run` from the build script. */
@@ -85,11 +115,11 @@ function runsTypeChecker(scripts: Record<string, unknown>): boolean {
 async function check(
   mirror: Mirror,
   level: Level,
-  config: string,
+  config: string | undefined,
   base: object,
   options = {},
-): Promise<Finding[]> {
-  const ours = mirror.pathOf(path.join(path.dirname(config), '.tent-tsconfig.json'))
+): Promise<Checked> {
+  const ours = mirror.pathOf(path.join(path.dirname(config ?? '.'), '.tent-tsconfig.json'))
   const compilerOptions = {
     ...options,
     noEmit: true,
@@ -97,16 +127,18 @@ async function check(
     composite: false,
     rootDir: mirror.root,
     incremental: true,
-    tsBuildInfoFile: mirror.pathOf(`node_modules/.tent/${hash('sha256', config)}.tsbuildinfo`),
+    tsBuildInfoFile: mirror.pathOf(
+      `node_modules/.tent/${hash('sha256', config ?? '')}.tsbuildinfo`,
+    ),
   }
   fs.writeFileSync(ours, JSON.stringify({ ...base, compilerOptions }))
-  const args = [compilerFor(mirror), '--project', ours, '--pretty', 'false']
+  const args = [compilerFor(mirror, config), '--project', ours, '--pretty', 'false', '--listFiles']
   const output = await runChecker(mirror, args, /error TS/).finally(() => fs.rmSync(ours))
-  return [...output.matchAll(DIAGNOSTIC)].flatMap(
+  const findings = [...output.matchAll(DIAGNOSTIC)].flatMap(
     ([, name, line, column, number = '', message = '']) => {
       if (NO_INPUTS.has(number) || COMPONENT_IMPORT.test(message)) return []
       const file = mirror.fileOf(name)
-      const elsewhere = mirror.has(config) ? startOf(config) : undefined
+      const elsewhere = config ? startOf(config) : undefined
       return {
         code: codes.typeError,
         level,
@@ -115,11 +147,12 @@ async function check(
       }
     },
   )
+  return { findings, files: output.split(/\r?\n/).flatMap((line) => mirror.fileOf(line) ?? []) }
 }
 
-function compilerFor(mirror: Mirror): string {
+function compilerFor(mirror: Mirror, config: string | undefined): string {
   // The default options are the newest TypeScript's.
-  if (!mirror.has('tsconfig.json')) return path.join(IMAGE_FOLDER, 'node_modules', TSC)
+  if (!config) return path.join(IMAGE_FOLDER, 'node_modules', TSC)
   return installed(mirror, VUE_TSC) ?? mirror.pathOf(`node_modules/${TSC}`)
 }
 

@@ -12,7 +12,8 @@ export interface BrowserFile {
 }
 
 export interface ServerFiles {
-  entry: string
+  /** Null if a room only runs the definitions' functions. */
+  entry: string | null
   files: Map<string, Content>
 }
 
@@ -20,6 +21,7 @@ export interface Bundle {
   mode: Mode
   browser: Map<string, BrowserFile>
   server: ServerFiles | null
+  definitions: object | undefined
 }
 
 /** Keeps the last bundle's contents in `folder`, so that an unchanged one costs a hard link. */
@@ -31,7 +33,7 @@ export class BundleWriter {
   }
 
   /** Returns the version. */
-  write(out: string, { mode, browser, server }: Bundle): string {
+  write(out: string, { mode, browser, server, definitions }: Bundle): string {
     const contents = [...browser.values()].map(({ content }) => content)
     this.#keepOnly([...contents, ...(server?.files.values() ?? [])])
     clear(out)
@@ -40,13 +42,14 @@ export class BundleWriter {
 
     const description = contentOf(
       JSON.stringify({
-        format: 1,
+        format: definitions ? 2 : 1,
         mode,
         browser: sortedObject(browser, ({ content, type }) => ({ hash: content.hash, type })),
         server: server && {
           entry: server.entry,
           files: sortedObject(server.files, ({ hash }) => hash),
         },
+        definitions,
       }),
     )
     fs.writeFileSync(path.join(out, DESCRIPTION), description.read())

@@ -1,6 +1,7 @@
 /** Says why an import leads nowhere. */
 import path from 'node:path'
 import { codes } from '../codes.ts'
+import { notOurs } from '../definitions/missing.ts'
 import { packageNamedBy } from '../fence.ts'
 import type { Mirror } from '../project/mirror.ts'
 import { missingPackage } from '../project/packages.ts'
@@ -9,7 +10,8 @@ import { type Finding, type Place, placeAt } from './finding.ts'
 export function unresolvedImport(mirror: Mirror, specifier: string, importer?: string): Finding {
   const where = importer ? placeOfImport(importer, mirror.text(importer), specifier) : undefined
   const name = packageNamedBy(specifier)
-  const missing = name && missingPackage(mirror, name)
+  const missing =
+    (name === 'tent' && notOurs(mirror, specifier)) || (name && missingPackage(mirror, name))
   if (missing) return { ...missing, where }
   return {
     code: codes.unresolvedImport,

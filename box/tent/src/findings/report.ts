@@ -10,12 +10,12 @@ const LEVELS = ['error', 'warning', 'note']
 
 export interface Report {
   ok: boolean
-  value: { version: string } | null
+  value: { version?: string; types?: string } | null
   findings: Finding[]
 }
 
 /** `folders` are ours, and are taken out of paths, in the order given. */
-export function makeReport(version: string | null, findings: Finding[], folders: string[]): Report {
+export function makeReport(value: Report['value'], findings: Finding[], folders: string[]): Report {
   const clean = (text: string) =>
     folders
       .flatMap((folder) => [folder, pathToFileURL(folder).pathname])
@@ -33,7 +33,7 @@ export function makeReport(version: string | null, findings: Finding[], folders:
   const distinct = new Map(cleaned.map((finding) => [JSON.stringify(finding), finding]))
   return {
     ok: !hasError(findings),
-    value: version === null ? null : { version },
+    value,
     findings: capped([...distinct.values()].toSorted(byUrgency)),
   }
 }
@@ -44,8 +44,8 @@ export function printReport(report: Report, json: boolean): string {
     `${where ? `${where.file}:${where.line}:${where.column}: ` : ''}${level} ${code}: ${message}`,
     ...(fix ? [`  Fix: ${fix}`] : []),
   ])
-  if (report.value) lines.push(`Built version ${report.value.version}.`)
-  else if (report.ok) lines.push('No errors.')
+  if (report.value?.version) lines.push(`Built version ${report.value.version}.`)
+  else if (report.ok && !report.value) lines.push('No errors.')
   return lines.map((line) => `${line}\n`).join('')
 }
 

@@ -1,5 +1,7 @@
 /** What kind of project this is, told from its files' names and its package.json. */
 import { codes } from '../codes.ts'
+import { DEFINITIONS_FILE } from '../definitions/evaluation.ts'
+import { misnamedDefinitions } from '../definitions/missing.ts'
 import { type Finding, hasError, startOf } from '../findings/finding.ts'
 import { jsonSyntax } from '../findings/syntax.ts'
 import type { Site } from '../pages/site.ts'
@@ -31,6 +33,8 @@ export interface Layout {
   server: string | undefined
   /** How a script of the project's starts its server. */
   launch: Launch | undefined
+  /** The file that exports its definitions. */
+  definitions: string | undefined
   /** Whether there is server code, even of a kind that is not run here. */
   hasPrivateFiles: boolean
   foreign: Foreign[]
@@ -40,6 +44,8 @@ export interface Layout {
 
 export function readLayout(mirror: Mirror): Layout {
   const findings = [...letterCaseFindings(mirror), ...manifestSyntax(mirror)]
+  const definitions = mirror.has(DEFINITIONS_FILE) ? DEFINITIONS_FILE : undefined
+  if (!definitions) findings.push(...misnamedDefinitions(mirror))
   const readable = mirror.has('package.json') && !hasError(findings)
   const manifest: PackageManifest = (readable && JSON.parse(mirror.text('package.json'))) || {}
   const start = findServer(mirror, manifest)
@@ -58,7 +64,8 @@ export function readLayout(mirror: Mirror): Layout {
   return {
     server,
     launch,
-    hasPrivateFiles: server !== undefined || sure.length > 0,
+    definitions,
+    hasPrivateFiles: server !== undefined || definitions !== undefined || sure.length > 0,
     foreign,
     scripts: manifest.scripts ?? {},
     findings: [...findings, ...sure.map((part) => notRunHere(part, !isHopeless(part)))],
@@ -87,14 +94,15 @@ export function withWhatIsMissing(findings: Finding[], site: Site): Finding[] {
   }
   if (layout.launch) return [...findings, missingServer(mirror, layout.launch)]
   if (hasFrontPage) return [...findings, ...tools.map((tool) => notRunHere(tool, true))]
-  return [...findings, page ? noHomePage(page) : NOTHING_TO_BUILD]
+  if (page) return [...findings, noHomePage(page)]
+  return layout.definitions ? findings : [...findings, NOTHING_TO_BUILD]
 }
 
 const NOTHING_TO_BUILD: Finding = {
   code: codes.nothingToBuild,
   level: 'error',
-  message: 'This project has no page and no server.',
-  fix: 'Add an index.html, or a server.ts that default-exports { fetch(request) }.',
+  message: 'This project has no page, no server and no definitions.',
+  fix: 'Add an index.html, a server.ts that default-exports { fetch(request) }, or a tent.ts.',
 }
 
 function noHomePage(page: string): Finding {

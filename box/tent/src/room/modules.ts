@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url'
 import type { Manifest } from '../server/manifest.ts'
 
 const imageRequire = createRequire(import.meta.url)
+const TENT_MODULE = new URL('../api/tent.js', import.meta.url).href
 
 export function hookModules(root: string, manifest: Manifest): void {
   const urlOf = (file: string) => pathToFileURL(path.join(root, file)).href
@@ -19,6 +20,8 @@ export function hookModules(root: string, manifest: Manifest): void {
       const parent = context.parentURL ?? ''
       const isOwn = parent.startsWith(top) && !parent.includes('/node_modules/', top.length - 1)
       if (!isOwn || isBuiltin(specifier)) return nextResolve(specifier, context)
+      if (manifest.definitions && specifier === 'tent')
+        return { url: TENT_MODULE, shortCircuit: true }
       const imports = modules.get(parent)?.imports ?? {}
       const file = Object.hasOwn(imports, specifier) && imports[specifier]
       if (file) {

@@ -17,11 +17,11 @@ export interface App {
   findings: Finding[]
 }
 
-/** Pages that are built, with the project's own server if it has one. */
+/** Pages that are built, with the project's own server and definitions if it has them. */
 export function besidePages(site: Site, plan: VitePlan | undefined): App {
   const { mirror, layout, mode } = site
-  if (!layout.server) return { site, server: null, findings: site.findings }
-  const { manifest, findings } = compileServer(mirror, layout.server, layout.launch, mode)
+  if (!layout.server && !layout.definitions) return { site, server: null, findings: site.findings }
+  const { manifest, findings } = compileServer(mirror, layout, mode)
   const pages = pagesForServer(site, plan?.pagesFolder ?? 'dist')
   const server = serverFiles(mirror, layout.server, manifest, pages)
   return { site, server, findings: [...site.findings, ...findings] }
@@ -37,18 +37,20 @@ export async function buildWhole(plan: VitePlan, layout: Layout): Promise<App> {
   const startsOutput = launch !== undefined && files.has(launch.file)
 
   if (launch && layout.server && !startsOutput) {
-    const own = compileServer(mirror, layout.server, launch, mode)
+    const own = compileServer(mirror, layout, mode)
     const manifest = { ...own.manifest, env: { ...own.manifest.env, ...PRODUCTION } }
     const server = serverFiles(mirror, layout.server, manifest, files)
     return { site, server, findings: [...findings, ...own.findings] }
   }
   if (unfit) findings.push(notRunHere(unfit, site.files.has('/index.html')))
-  if (!entry) return { site, server: null, findings }
+  const { definitions } = layout
+  if (!entry && !definitions) return { site, server: null, findings }
   const manifest = {
     mode,
-    modules: {},
+    modules: compileServer(mirror, { ...layout, server: undefined }, mode).manifest.modules,
     envFiles: launch?.envFiles,
     env: { ...launch?.env, ...PRODUCTION },
+    definitions,
   }
   return { site, server: serverFiles(mirror, entry, manifest, files), findings }
 }

@@ -9,10 +9,10 @@ import type { Mode } from '../command.ts'
 import type { Finding } from '../findings/finding.ts'
 import { unresolvedImport } from '../findings/imports.ts'
 import { jsonSyntax, SCRIPT_FILE } from '../findings/syntax.ts'
+import type { Layout } from '../project/layout.ts'
 import type { Mirror } from '../project/mirror.ts'
 import type { Manifest } from './manifest.ts'
 import { type CompiledModule, compileModule } from './module.ts'
-import type { Launch } from './scripts.ts'
 
 /** In development such a server would start Vite, to do what the build has done already. */
 const RUNS_VITE = new Set(['vite', 'vite-express'])
@@ -23,10 +23,10 @@ const WRITES =
 const compiledEntries = new PerContent<CompiledModule>()
 const compiledImports = new PerContent<CompiledModule>()
 
+/** All that the server's entry and the definitions reach. */
 export function compileServer(
   mirror: Mirror,
-  entry: string,
-  launch: Launch | undefined,
+  { server: entry, launch, definitions }: Layout,
   mode: Mode,
 ): { manifest: Manifest; findings: Finding[] } {
   const resolver = new ResolverFactory({
@@ -40,9 +40,9 @@ export function compileServer(
     },
   })
   const { folder, args, env, envFiles } = launch ?? {}
-  const manifest: Manifest = { mode, modules: {}, folder, args, env, envFiles }
+  const manifest: Manifest = { mode, modules: {}, folder, args, env, envFiles, definitions }
   const findings: Finding[] = []
-  const reached = new Set([entry])
+  const reached = new Set([entry ?? [], definitions ?? []].flat())
 
   for (const file of reached) {
     if (file.endsWith('.json')) findings.push(...jsonSyntax(file, mirror.text(file), 'json'))
@@ -57,6 +57,7 @@ export function compileServer(
     const imports: Record<string, string> = {}
     for (const { specifier, optional } of compiled.imports) {
       if (isBuiltin(specifier) || specifier.startsWith('data:')) continue
+      if (definitions && specifier === 'tent') continue
       if (RUNS_VITE.has(specifier)) manifest.env = { ...env, NODE_ENV: 'production' }
       const resolved = resolver.resolveFileSync(mirror.pathOf(file), specifier).path
       const target = mirror.fileOf(resolved)

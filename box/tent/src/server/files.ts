@@ -9,7 +9,7 @@ import { type Manifest, MANIFEST_FILE } from './manifest.ts'
 
 export function serverFiles(
   mirror: Mirror,
-  entry: string,
+  entry: string | undefined,
   manifest: Manifest,
   built: Map<string, Content>,
 ): ServerFiles {
@@ -17,7 +17,7 @@ export function serverFiles(
   const own = mirror.files.filter((file) => fs.existsSync(mirror.pathOf(file)))
   const files = new Map([...own.map((file) => [file, mirror.content(file)] as const), ...built])
   files.set(MANIFEST_FILE, contentOf(JSON.stringify(manifest)))
-  return { entry, files }
+  return { entry: entry ?? null, files }
 }
 
 /**

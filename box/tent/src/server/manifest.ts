@@ -18,4 +18,6 @@ export interface Manifest extends Partial<Omit<Launch, 'file'>> {
   modules: Record<string, ServerModule>
   /** Whether it looks as if it writes files, and so needs a copy of them. */
   writes?: boolean
+  /** The file that exports the project's definitions, if it has any. */
+  definitions?: string
 }

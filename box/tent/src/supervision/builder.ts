@@ -40,7 +40,11 @@ export class Builder {
 
     const stderr = worker.takeOutput()
     if (answer.kind === 'done') {
-      return { exit: answer.report.ok ? 0 : 1, stdout: printReport(answer.report, json), stderr }
+      const { report } = answer
+      const [exit, printed] = [report.ok ? 0 : 1, printReport(report, json)]
+      if (json || task.verb !== 'types') return { exit, stdout: printed, stderr }
+      // Its output goes to a file, where nobody would see a finding.
+      return { exit, stdout: report.value?.types ?? '', stderr: stderr + printed }
     }
     const ending = await worker.ended
     this.#forkFailed ||= ending.how === 'unborn' || /\bEAGAIN\b/.test(stderr)
