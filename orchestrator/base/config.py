@@ -20,7 +20,8 @@ from pydantic import (
     model_validator,
 )
 
-from orchestrator.base.hosts import checked_entry
+from orchestrator.base.hosts import checked_entry, is_loopback, parse_host
+from orchestrator.base.mail_addresses import MailAddress
 from orchestrator.base.names import ID_PATTERN
 from orchestrator.base.quantities import GB, MB, format_size, parse_duration, parse_size
 
@@ -73,6 +74,19 @@ def _registry(value: str) -> str:
     if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", value.strip(), re.IGNORECASE):
         raise ValueError('should be an address, such as "https://npm.example.com/"')
     return value.strip()
+
+
+def _mail_server(value: str) -> str:
+    try:
+        return str(parse_host(value.strip()))
+    except ValueError:
+        raise ValueError('should be a host with no port, such as "smtp.example.com"') from None
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError('should be the name of an environment variable, such as "SMTP_PASSWORD"')
+    return name
 
 
 def host_of(origin: str) -> str:
@@ -167,6 +181,45 @@ class StoreConfig(Table):
     size: Size = GB
 
 
+class SmtpConfig(Table):
+    host: Annotated[str, AfterValidator(_mail_server)] | None = None
+    port: Annotated[StrictInt, Field(ge=1, le=65535)] | None = None
+    security: Annotated[Literal["starttls", "tls", "none"], _ANY_CASE] = "starttls"
+    user: str | None = Field(default=None, repr=False)
+    password: SecretStr | None = None
+    password_env: Annotated[str, AfterValidator(_variable)] | None = Field(default=None, repr=False)
+    sender: Annotated[MailAddress, PlainValidator(MailAddress.parse)] | None = None
+    per_hour: Slots = 300
+
+    @property
+    def chosen_port(self) -> int:
+        return self.port or {"starttls": 587, "tls": 465, "none": 25}[self.security]
+
+    def read_password(self) -> str:
+        if self.password_env:
+            return os.environ.get(self.password_env, "")
+        return self.password.get_secret_value() if self.password else ""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.host or not self.sender:
+            if any(getattr(self, key) for key in ("host", "sender", "user", "password", "port")):
+                raise ValueError("should have both a host and a sender")
+            return self
+        if self.password and self.password_env:
+            raise ValueError("should have a password or a password_env, and not both")
+        if bool(self.user) != bool(self.password or self.password_env):
+            raise ValueError("should have both a user and a password or password_env, or neither")
+        if self.user and self.security == "none" and not is_loopback(parse_host(self.host)):
+            raise ValueError(
+                'should have security = "starttls" or "tls", or its password would cross the'
+                " network as plain text"
+            )
+        if self.port == 465 and self.security != "tls":
+            raise ValueError('should have security = "tls" for port 465')
+        return self
+
+
 class BoxLimits(Table):
     memory: Annotated[Size, _at_least(32 * MB)] = GB
     cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
@@ -225,9 +278,10 @@ class Config(Table):
     network: NetworkConfig = NetworkConfig()
     packages: PackagesConfig = PackagesConfig()
     store: StoreConfig = StoreConfig()
+    smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
 
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""
-        reserved, defaults = ("turns_kept", "mail", "lazy"), Config()
+        reserved, defaults = ("turns_kept", "lazy"), Config()
         return [key for key in reserved if getattr(self, key) != getattr(defaults, key)]

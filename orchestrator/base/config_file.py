@@ -19,7 +19,10 @@ from orchestrator.base.text import clipped, decode
 
 MAX_SIZE = MB
 
-_MAY_HOLD_SECRETS = ("packages.token", "packages.registry")
+_MAY_HOLD_SECRETS = (
+    *("packages.token", "packages.registry"),
+    *("smtp", "smtp.host", "smtp.user", "smtp.password", "smtp.password_env"),
+)
 _EXPECTED = {"tuple_type": "should be a list", "model_type": "should be a table"}
 
 
@@ -30,12 +33,29 @@ def load_config(
     file = file or _file_in(home)
     settings = _read(file) if file else {}
     config = _validated(settings, str(file))
-    if not options:
-        return config
-    for key, value in options.items():
+    for key, value in (options or {}).items():
         nested = {"door": {key: value}} if key in DoorConfig.model_fields else {key: value}
         settings = _merged(settings, nested)
-    return _validated(settings, "the options")
+    if options:
+        config = _validated(settings, "the options")
+    _check_mail(config)
+    return config
+
+
+def _check_mail(config: Config) -> None:
+    """Of the file and the options together, since either may hold the server."""
+    if config.mail and not config.smtp.host:
+        raise TentError(
+            Code.BAD_INPUT,
+            "mail = true has the test side really send, but no mail server is set.",
+            "Add an [smtp] table with a host and a sender, or remove mail = true.",
+        )
+    if config.smtp.password_env and not config.smtp.read_password():
+        raise TentError(
+            Code.BAD_INPUT,
+            "The environment variable that smtp.password_env names is empty or not set.",
+            "Set it to the mail server's password where Tentbox is started.",
+        )
 
 
 def _file_in(home: Home) -> Path | None:

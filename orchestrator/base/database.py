@@ -54,6 +54,19 @@ MIGRATIONS = (
     ALTER TABLE workspaces ADD COLUMN live_env BLOB;
     ALTER TABLE workspaces ADD COLUMN allowed_hosts TEXT NOT NULL DEFAULT '[]';  -- its own, as JSON
     """,
+    """
+    CREATE TABLE secrets (
+        workspace TEXT NOT NULL,
+        side TEXT NOT NULL,
+        name TEXT NOT NULL,
+        value TEXT NOT NULL,
+        host TEXT,                           -- the only one that it may be sent to
+        PRIMARY KEY (workspace, side, name)
+    );
+    CREATE TRIGGER secrets_go_with_their_workspace AFTER DELETE ON workspaces BEGIN
+        DELETE FROM secrets WHERE workspace = OLD.id;
+    END;
+    """,
 )
 LOCK_TIMEOUT = 5.0
 
@@ -80,6 +93,11 @@ class Database:
                 return self._connection.executemany(statement, rows).rowcount
 
         return await self._in_turn(execute)
+
+    async def erase_deleted(self) -> None:
+        """Empty the write-ahead log, which keeps earlier states of rows, if SQLite can just now."""
+        with contextlib.suppress(TentError):
+            await self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
         with _translated(self._path):
@@ -109,6 +127,7 @@ def _migrate(path: Path, connection: sqlite3.Connection) -> None:
             "Upgrade Tentbox.",
         )
     connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA secure_delete = ON")
     for reached, step in enumerate(MIGRATIONS[found:], start=found + 1):
         connection.executescript(f"BEGIN; {step} PRAGMA user_version = {reached}; COMMIT;")
 

@@ -97,6 +97,10 @@ def plain_address(text: str) -> Address:
     return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
 
 
+def is_loopback(host: str | Address) -> bool:
+    return host == "localhost" if isinstance(host, str) else host.is_loopback
+
+
 def bracketed(host: str | Address) -> str:
     return f"[{host}]" if isinstance(host, IPv6Address) else str(host)
 

@@ -14,6 +14,7 @@ from orchestrator.base.counts import Counts, Side
 from orchestrator.base.database import Database
 from orchestrator.base.errors import Finding
 from orchestrator.base.names import Caller
+from orchestrator.engine.outside.secret import Binding, Secret
 from orchestrator.playground.calls import OpenFile
 
 # So that a clock which is set back does not revive a link.
@@ -63,6 +64,7 @@ class Records:
     def __init__(self, database: Database) -> None:
         self._run = database.run
         self._change = database.change
+        self._erase_deleted = database.erase_deleted
 
     async def all(self) -> Sequence[Record]:
         return [_record(row) for row in await self._run("SELECT * FROM workspaces ORDER BY id")]
@@ -131,8 +133,42 @@ class Records:
         statement = "INSERT OR IGNORE INTO spent_links (id, expires) VALUES (?, ?)"
         return await self._change(statement, [(link_id, expires)]) == 1
 
+    async def secrets_of(self, workspace_id: str, side: Side) -> dict[str, Secret]:
+        statement = "SELECT * FROM secrets WHERE workspace = ? AND side = ? ORDER BY name"
+        return {
+            row["name"]: Secret(row["value"], Binding.parse(row["host"]) if row["host"] else None)
+            for row in await self._run(statement, workspace_id, side)
+        }
+
+    async def set_secret(
+        self, workspace_id: str, side: Side, name: str, secret: Secret, *, most: int
+    ) -> bool:
+        """One with no host keeps the host it had. False if it would be one more than `most`."""
+        host = str(secret.binding) if secret.binding else None
+        changed = await self._change(
+            "INSERT INTO secrets (workspace, side, name, value, host)"
+            " SELECT id, ?, ?, ?, ? FROM workspaces WHERE id = ? AND ? >"
+            " (SELECT count(*) FROM secrets WHERE workspace = id AND side = ? AND name != ?)"
+            " ON CONFLICT (workspace, side, name)"
+            " DO UPDATE SET value = excluded.value, host = coalesce(excluded.host, host)",
+            [(side, name, secret.value, host, workspace_id, most, side, name)],
+        )
+        await self._erase_deleted()
+        return changed == 1
+
+    async def remove_secrets(self, workspace_id: str, side: Side, names: Sequence[str]) -> None:
+        statement = "DELETE FROM secrets WHERE workspace = ? AND side = ? AND name = ?"
+        await self._change(statement, [(workspace_id, side, name) for name in names])
+        await self._erase_deleted()
+
+    async def has(self, workspace_id: str) -> bool:
+        return bool(await self._run("SELECT 1 FROM workspaces WHERE id = ?", workspace_id))
+
     async def delete(self, workspace_id: str) -> None:
+        had_secrets = await self._run("SELECT 1 FROM secrets WHERE workspace = ?", workspace_id)
         await self._run("DELETE FROM workspaces WHERE id = ?", workspace_id)
+        if had_secrets:
+            await self._erase_deleted()
 
 
 def _record(row: sqlite3.Row) -> Record:

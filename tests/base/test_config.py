@@ -23,6 +23,7 @@ cpus = 2
 [boxes.room]
 memory = "128 MiB"
 """
+SMTP = '[smtp]\nhost = "smtp.test"\nsender = "Shop <shop@shop.test>"\n'
 
 
 @pytest.fixture
@@ -118,7 +119,42 @@ def test_options_win_over_the_file_key_by_key(load):
 
 def test_a_setting_that_nothing_acts_on_is_known_as_such(load):
     assert load(CLEAN).without_effect() == []
-    assert load('[network]\nallow = ["a.test"]').without_effect() == ["network.allow"]
+    assert load("turns_kept = 3").without_effect() == ["turns_kept"]
+    assert load(f"mail = true\n{SMTP}").without_effect() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ("mail = true", "no mail server is set"),
+        ('smtp.host = "smtp.test"', "both a host and a sender"),
+        ('smtp = "smtp://me:hunter2@smtp.test"', "smtp should be a table"),
+        ('smtp.host = "smtp://me:hunter2@smtp.test"', "smtp.host should be a host with no port"),
+        ('smtp.host = "smtp.test:587"', "smtp.host should be a host with no port"),
+        ('smtp.sender = "a@b.test\\nBcc: c@d.test"', "smtp.sender should have no line break"),
+        (SMTP + 'password = "hunter2"', "both a user and a password"),
+        (SMTP + 'user = "me"\npassword = ["hunter2"]', "smtp.password should be"),
+        (SMTP + 'user = "me"\npassword = "hunter2"\npassword_env = "A"', "and not both"),
+        (SMTP + 'user = "me"\npassword_env = "hunter2!"', "name of an environment variable"),
+        (SMTP + 'user = "me"\npassword_env = "hunter2"', "is empty or not set"),
+        (SMTP + 'user = "me"\npassword = "hunter2"\nsecurity = "none"', "as plain text"),
+        (SMTP + "port = 465", 'security = "tls" for port 465'),
+        (SMTP + 'pasword = "hunter2"', "Did you mean smtp.password?"),
+    ],
+)
+def test_a_mistake_about_mail_is_named_without_the_password(load, content, told):
+    assert told in refusal(load, content)
+    assert "hunter2" not in refusal(load, content)
+
+
+def test_the_mail_server_may_come_from_the_options_and_its_password_from_the_environment(
+    load, monkeypatch
+):
+    monkeypatch.setenv("MAIL_PASSWORD", "hunter2")
+    server = {"host": "SMTP.test.", "sender": "a@b.test", "security": "TLS", "user": "me"}
+    smtp = load("mail = true", smtp=server | {"password_env": "MAIL_PASSWORD"}).smtp
+    assert (smtp.host, smtp.chosen_port, smtp.read_password()) == ("smtp.test", 465, "hunter2")
+    assert "hunter2" not in repr(load("", smtp=server | {"password": "hunter2"}))
 
 
 @given(st.integers(0, 99), st.integers(0, 59), st.sampled_from(["", " "]))

@@ -6,6 +6,7 @@ import pytest
 from orchestrator import Code, TentError
 from orchestrator.base.database import MIGRATIONS, open_database
 from orchestrator.workspaces.records import Records, StoredSettings
+from orchestrator.workspaces.secrets import SecretInfo, Secrets
 
 
 async def test_a_database_is_versioned_and_keeps_its_rows(tmp_path):
@@ -52,3 +53,7 @@ async def test_a_database_of_an_earlier_format_opens_whole(tmp_path, format):
         await Records(database).set_settings("shop", settings)
         assert (await Records(database).all())[0].settings == settings
         assert await database.run("SELECT * FROM boxes") == []
+        secrets = Secrets("shop", Records(database))
+        assert await secrets.listed("test") == []
+        await secrets.set("test", "KEY", "a value", "api.example.com")
+        assert await secrets.listed("test") == [SecretInfo("KEY", "api.example.com")]

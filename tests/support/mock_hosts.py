@@ -7,6 +7,8 @@ import ssl
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -108,6 +110,53 @@ class MockHost(ThreadingHTTPServer):
             with self._tls.wrap_socket(request, True) if self._tls else request as connection:
                 super().finish_request(connection, client_address)
         self.open.remove(client_address)
+
+
+@dataclass
+class Heard:
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+
+def http_answer(status="200 OK", headers=(), body=b""):
+    lines = [f"HTTP/1.1 {status}", *(f"{name}: {value}" for name, value in dict(headers).items())]
+    return "\r\n".join([*lines, f"Content-Length: {len(body)}", "", ""]).encode() + body
+
+
+class MockService(MockHost):
+    """Notes each request in `heard`. `answers` has, by path, the bytes that it sends back."""
+
+    def __init__(self, certificate=None):
+        super().__init__(certificate)
+        self.RequestHandlerClass = _ServiceHandler
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"http{'s' if certificate else ''}://{self.address}"
+        self.heard = []
+        self.answers = {}
+
+    def redirect(self, path, to, status="302 Found", **headers):
+        self.answers[path] = http_answer(status, {"Location": to, **headers})
+
+
+class _ServiceHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def __getattr__(self, name):
+        if not name.startswith("do_"):
+            raise AttributeError(name)
+        return self._answer
+
+    def log_message(self, *_):
+        pass
+
+    def _answer(self):
+        body = self.rfile.read(int(self.headers["content-length"] or 0))
+        self.server.heard.append(Heard(self.command, self.path, self.headers, body))
+        answer = self.server.answers.get(self.path.partition("?")[0], http_answer(body=b"fine"))
+        self.close_connection |= b"Connection: close" in answer[:200]
+        self.wfile.write(answer)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -11,6 +11,7 @@ import trio
 from orchestrator.base.errors import Code
 from orchestrator.base.hosts import ALL_PORTS, parse_host
 from orchestrator.base.quantities import KB, MB
+from orchestrator.boxes.network.allowance import Allowance
 from orchestrator.boxes.network.caller import Call, Caller, CallError
 from orchestrator.boxes.network.complaints import Complaints
 from orchestrator.boxes.network.rule import Destination
@@ -29,27 +30,6 @@ _GONE = (trio.BrokenResourceError, trio.ClosedResourceError, OSError)
 _open_in_all = trio.lowlevel.RunVar[int]("open_in_all", default=0)
 
 
-class _Allowance:
-    """A token bucket."""
-
-    def __init__(self, per_second: float, burst: float) -> None:
-        self._per_second = per_second
-        self._burst = burst
-        self._paid_until = trio.current_time() - burst / per_second
-
-    @property
-    def is_spent(self) -> bool:
-        return self._paid_until > trio.current_time()
-
-    def spend(self, amount: float) -> None:
-        when_full = trio.current_time() - self._burst / self._per_second
-        self._paid_until = max(self._paid_until, when_full) + amount / self._per_second
-
-    async def until_paid(self) -> None:
-        if self.is_spent:
-            await trio.sleep_until(self._paid_until)
-
-
 class Proxy:
     """One box's. Its connections are no use of the box, and end with it."""
 
@@ -58,8 +38,8 @@ class Proxy:
         self._caller = Caller(tenant)
         self._complaints = Complaints(tenant, box_name)
         self._open = 0
-        self._calls = _Allowance(CALLS_PER_SECOND, CALLS_IN_A_BURST)
-        self._bytes = _Allowance(BYTES_PER_SECOND, BYTES_IN_A_BURST)
+        self._calls = Allowance(CALLS_PER_SECOND, CALLS_IN_A_BURST)
+        self._bytes = Allowance(BYTES_PER_SECOND, BYTES_IN_A_BURST)
 
     async def attend(self, box: trio.SocketStream, wanted: bytes) -> None:
         with contextlib.ExitStack() as stack:
