@@ -1,0 +1,93 @@
+"""Brings SQLite's own tables and indexes into line with a catalog."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.engine.store.catalog import Catalog, KeptTable
+from orchestrator.engine.store.cells import cell_names
+from orchestrator.engine.store.changes import Fill
+from orchestrator.engine.store.file import Connection, StoreFile
+
+# No column has a type, so that SQLite converts no value. No position is ever used twice.
+_BUILT_IN = ("n", "id", "created", "updated", "owner")
+_START = (
+    "n INTEGER PRIMARY KEY AUTOINCREMENT, id NOT NULL, created NOT NULL, updated NOT NULL, owner"
+)
+
+
+def conform(
+    connection: Connection, file: StoreFile, catalog: Catalog, fills: Sequence[Fill]
+) -> None:
+    """What goes, goes first: that works in a full store, and makes room."""
+    indexes = {name: sql for table in catalog.tables for name, sql in _indexes(table)}
+    file.lift_quota(connection)
+    for statement in list(_removals(connection, catalog, indexes)):
+        connection.give_up_if_unwanted()
+        connection.execute(statement)
+    growth: list[tuple[str, Sequence[object]]] = [
+        (sql, ()) for sql in _additions(connection, catalog)
+    ]
+    for table, column, cells in fills:
+        values = ", ".join(f"{name} = ?" for name in cells)
+        growth.append((f"UPDATE t{table} SET {values} WHERE c{column} IS NULL", [*cells.values()]))
+    made = _names(connection, "index")
+    growth += [(sql, ()) for name, sql in indexes.items() if name not in made]
+    for statement, given in growth:
+        connection.give_up_if_unwanted()
+        file.hold_to_quota(connection)
+        connection.execute(statement, given)
+    file.lift_quota(connection)
+
+
+def _removals(connection: Connection, catalog: Catalog, indexes: dict[str, str]) -> Iterator[str]:
+    for name in _names(connection, "index") - indexes.keys():
+        yield f"DROP INDEX {name}"
+    for name in _names(connection, "table") - {f"t{table.number}" for table in catalog.tables}:
+        yield f"DROP TABLE {name}"
+
+
+def _additions(connection: Connection, catalog: Catalog) -> Iterator[str]:
+    """Dropping a column would rewrite every row, so its empty cells wait to be used again."""
+    for table in catalog.tables:
+        name, wanted = f"t{table.number}", _cells(table)
+        made = _cells_made(connection, name)
+        if not made:
+            yield f"CREATE TABLE {name} ({', '.join([_START, *wanted])})"
+            continue
+        spare = sorted(made - {*_BUILT_IN, *wanted})
+        for cell in wanted:
+            if cell not in made:
+                change = f"RENAME {spare.pop()} TO" if spare else "ADD"
+                yield f"ALTER TABLE {name} {change} {cell}"
+
+
+def _indexes(table: KeptTable) -> Iterator[tuple[str, str]]:
+    def index(*cells: str, unique: bool = False) -> tuple[str, str]:
+        name = f"t{table.number}_{'_'.join(cells)}{'_unique' * unique}"
+        on = f"t{table.number} ({', '.join(cells)})"
+        return name, f"CREATE {'UNIQUE ' * unique}INDEX {name} ON {on}"
+
+    yield index("id", unique=True)
+    yield index("created")
+    if table.state != "used":
+        return
+    if table.owned:
+        yield index("owner")
+    for column in table.columns:
+        if column.state == "used" and (column.declared.unique or column.declared.indexed):
+            yield index(f"c{column.number}", unique=column.declared.unique)
+            if table.owned:
+                yield index("owner", f"c{column.number}")
+
+
+def _cells(table: KeptTable) -> list[str]:
+    return [name for column in table.columns for name in cell_names(column.number, column.declared)]
+
+
+def _names(connection: Connection, kind: str) -> set[str]:
+    statement = "SELECT name FROM sqlite_master WHERE type = ? AND name GLOB 't[0-9]*'"
+    return {name for (name,) in connection.execute(statement, (kind,)).fetchall()}
+
+
+def _cells_made(connection: Connection, table: str) -> set[str]:
+    found = connection.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall()
+    return {name for (name,) in found}
