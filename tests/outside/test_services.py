@@ -121,6 +121,14 @@ async def test_a_secret_that_looks_like_a_placeholder_brings_in_no_other(room, a
     assert api.heard[0].headers["authorization"] == "Bearer {{secret:ODD}} \\1"
 
 
+async def test_a_changed_secret_is_sent_and_blanked_from_the_next_call_on(room, api):
+    api.answers["/v1/"] = http_answer(body=b"a new one")
+    assert (await room.fetch())["body"] == b"a new one"
+    room.secrets = {"KEY": Secret("a new one")}
+    assert (await room.fetch())["body"] == b"*********"
+    assert api.heard[-1].headers["authorization"] == "Bearer a new one"
+
+
 async def test_only_an_allowed_host_is_called_and_only_while_it_is(
     room, api, other, allowed, looked_up
 ):
@@ -331,6 +339,9 @@ async def test_an_answer_that_is_too_large_or_cannot_be_searched_is_refused(room
         (http_answer(headers={"Content-Encoding": "deflate"}, body=b"x"), "damaged"),
         (http_answer(headers={"Content-Encoding": "gzip, gzip"}, body=b"x"), "not asked for"),
         (http_answer(headers={"Connection": "close"}, body=b"cut short")[:-2], "hung up early"),
+        (http_answer(headers={"A": "a" * 40_000}), "over 32 KB of headers"),
+        (b"HTTP/1.1 103 Early Hints\r\n\r\n" * 2000, "over 32 KB of headers"),
+        (chunked + b"1\r\na\r\n" * 70_000, "over 50,000 pieces"),
         (http_answer("999 Odd"), "did not answer in HTTP"),
     ]:
         api.answers["/v1/"] = answer

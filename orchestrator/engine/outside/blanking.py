@@ -17,10 +17,11 @@ _MIN_BASE64 = 8
 class Blanker:
     """Each spelling is one linear search. A pattern for them all could be made to backtrack."""
 
-    __slots__ = ("_spellings",)
+    __slots__ = ("_spellings", "values")
 
     def __init__(self, values: Iterable[str]) -> None:
-        spellings = {spelling for value in values for spelling in _spellings(value)}
+        self.values = frozenset(values)
+        spellings = {spelling for value in self.values for spelling in _spellings(value)}
         # The longest first, since one secret may be a part of another.
         self._spellings = sorted(spellings, key=lambda one: (-len(one), one))
 

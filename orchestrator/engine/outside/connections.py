@@ -15,7 +15,7 @@ import httpcore
 import trio
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.quantities import MB
+from orchestrator.base.quantities import KB, MB, format_size
 from orchestrator.boxes.network.caller import Call, Caller, CallError
 from orchestrator.engine.outside.answers import MAX_BODY, Answer, too_large
 from orchestrator.engine.outside.requests import Request
@@ -25,8 +25,9 @@ from orchestrator.engine.outside.urls import Origin
 MAX_IDLE = 4
 # Under the 5 s after which Node and Apache hang up, maybe on a request that is on its way.
 KEEP_ALIVE = 4.0
-# With the head and the chunks' framing.
-MAX_RECEIVED = MAX_BODY + MB
+MAX_HEAD = 32 * KB
+MAX_FRAMED_BODY = MAX_BODY + MB
+MAX_CHUNKS = 50_000
 CHUNKS_IN_A_TURN = 100
 
 _is_calling = ContextVar("is_calling", default=False)
@@ -37,8 +38,12 @@ logging.getLogger("httpcore.http11").addFilter(lambda _: not _is_calling.get())
 class _Wire(httpcore.AsyncNetworkStream):
     def __init__(self, call: Call) -> None:
         self.call = call
-        self.received = 0
         self._stream: trio.abc.Stream = call.stream
+        self.allow(0, too_large())
+
+    def allow(self, size: int, refusal: TentError) -> None:
+        """`read` raises it, since an error further out would leave httpcore's generators open."""
+        self._left, self._refusal = size, refusal
 
     async def secure(self) -> None:
         try:
@@ -61,13 +66,13 @@ class _Wire(httpcore.AsyncNetworkStream):
         raise TentError(Code.BAD_ANSWER, f"{self.call.asked} {what}.", fix)
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:  # noqa: ASYNC109
+        if not self._left:
+            raise self._refusal
         try:
-            data = await self._stream.receive_some(max_bytes)
+            data = await self._stream.receive_some(min(max_bytes, self._left))
         except (trio.BrokenResourceError, trio.ClosedResourceError):
             raise httpcore.ReadError from None
-        self.received += len(data)
-        if self.received > MAX_RECEIVED:
-            raise too_large()
+        self._left -= len(data)
         return bytes(data)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:  # noqa: ASYNC109
@@ -115,24 +120,31 @@ class _Connection:
         sent = httpcore.Request(
             request.method, url, headers=request.headers(), content=_Body(request.body)
         )
-        self.wire.received = 0
+        self.wire.allow(MAX_HEAD, _odd(f"has over {format_size(MAX_HEAD)} of headers"))
         # The library's own errors quote the bytes that they stumbled on, so none is passed on.
         with _unlogged(), contextlib.suppress(httpcore.NetworkError, httpcore.ProtocolError):
             response = await self.http.handle_async_request(sent)
-            body, chunks = bytearray(), 0
-            async for chunk in response.aiter_stream():
-                body += chunk
-                if (chunks := chunks + 1) % CHUNKS_IN_A_TURN == 0:  # One read may hold thousands.
-                    await trio.lowlevel.cancel_shielded_checkpoint()
-            await response.aclose()
+            body = await self._body(response)
             if 200 <= response.status < 600:
                 reason = response.extensions["reason_phrase"]
-                return Answer(response.status, reason, response.headers, bytes(body))
+                return Answer(response.status, reason, response.headers, body)
         raise TentError(
             Code.BAD_ANSWER,
             f"{self.origin.destination} hung up early, or did not answer in HTTP.",
             "Check the url's scheme and port. The request may have had its effect.",
         )
+
+    async def _body(self, response: httpcore.Response) -> bytes:
+        self.wire.allow(MAX_FRAMED_BODY, too_large())
+        chunks = []
+        async for chunk in response.aiter_stream():
+            chunks.append(chunk)
+            if len(chunks) == MAX_CHUNKS:
+                self.wire.allow(0, _odd(f"comes in over {MAX_CHUNKS:,} pieces"))
+            if len(chunks) % CHUNKS_IN_A_TURN == 0:  # One read may hold thousands.
+                await trio.lowlevel.cancel_shielded_checkpoint()
+        await response.aclose()
+        return b"".join(chunks)
 
 
 class Connections:
@@ -188,6 +200,10 @@ class Connections:
             connection.wire.close()
             raise
         return connection
+
+
+def _odd(what: str) -> TentError:
+    return TentError(Code.TOO_LARGE, f"The service's answer {what}.", "Tell those who run it.")
 
 
 @contextlib.contextmanager

@@ -23,51 +23,52 @@ MAX_REDIRECTS = 5
 REQUESTS_PER_SECOND, REQUESTS_IN_A_BURST = 50, 500
 
 _searching = Threads("searching answers", 4)
+_Secrets = Mapping[str, Secret]
 T = TypeVar("T")
 
 
 class Services:
     __slots__ = ("_line", "_secrets", "_tenant")
 
-    def __init__(
-        self, tenant: Tenant, secrets: Callable[[], Awaitable[Mapping[str, Secret]]]
-    ) -> None:
+    def __init__(self, tenant: Tenant, secrets: Callable[[], Awaitable[_Secrets]]) -> None:
         self._tenant = tenant
         self._secrets = secrets
         self._line: _Line | None = None
 
     async def call(self, name: str, service: Service, ask: Mapping[str, object]) -> bytes:
         line = self._line = self._line or _Line(self._tenant)
-        hidden = _Hidden(line)
+        secrets: _Secrets = {}
         try:
             line.pay()
-            hidden.secrets = await self._secrets()
-            answer = await line.follow(request_for(name, service, ask, hidden.secrets), hidden)
-            return await hidden.search(lambda blanker: for_the_room(answer, blanker))
+            secrets = await self._secrets()
+            answer = await line.follow(request_for(name, service, ask, secrets), secrets)
+            return await line.search(secrets, lambda blanker: for_the_room(answer, blanker))
         except CallError as refusal:
             failure = refusal.error
         except TentError as error:
             failure = error
         # Out here, so that the error which may quote a secret is not kept as the cause.
-        failure = await hidden.search(lambda blanker: _blanked(failure, blanker))
+        if secrets:
+            failure = await line.search(secrets, lambda blanker: _blanked(failure, blanker))
         line.complaints.tell(f"{failure} {failure.fix}")
         raise failure
 
     async def rest(self) -> None:
         """Close the idle connections. A call under way goes on, and closes its own."""
         if self._line:
-            self._line.connections.rest()
+            self._line.rest()
 
 
 class _Line:
     """What a side needs only once it has called a service."""
 
     def __init__(self, tenant: Tenant) -> None:
+        self.complaints = Complaints(tenant, "room")
         self._caller = Caller(tenant)
         self._allowance = Allowance(REQUESTS_PER_SECOND, REQUESTS_IN_A_BURST)
-        self.connections = Connections(self._caller)
-        self.complaints = Complaints(tenant, "room")
-        self.one_search_at_a_time = trio.Lock()
+        self._connections = Connections(self._caller)
+        self._one_search_at_a_time = trio.Lock()  # so that no side takes all the threads
+        self._blanker = Blanker(())
 
     def pay(self) -> None:
         if self._allowance.is_spent:
@@ -75,18 +76,29 @@ class _Line:
             raise TentError(Code.OVER_LIMIT, message, "Call less often, or keep the answers.")
         self._allowance.spend(1)
 
-    async def follow(self, request: Request, hidden: "_Hidden") -> Answer:
+    async def follow(self, request: Request, secrets: _Secrets) -> Answer:
         for _ in range(MAX_REDIRECTS + 1):
-            answer = await self.connections.exchange(request)
+            answer = await self._connections.exchange(request)
             if (location := answer.location) is None:
                 return answer
-            url = await self._redirected(request.url, location, hidden)
+            url = await self._redirected(request.url, location, secrets)
             request = request.redirected(answer.status, url)
             self.pay()
         message = f"The service redirected more than {MAX_REDIRECTS} times."
         raise TentError(Code.BAD_ANSWER, message, "Declare the url that it ends at.")
 
-    async def _redirected(self, source: Url, location: bytes, hidden: "_Hidden") -> Url:
+    async def search(self, secrets: _Secrets, work: Callable[[Blanker], T]) -> T:
+        values = frozenset(secret.value for secret in secrets.values())
+        async with self._one_search_at_a_time:
+            if (blanker := self._blanker).values != values:
+                self._blanker = blanker = await _searching.run(lambda: Blanker(values))
+            return await _searching.run(lambda: work(blanker))
+
+    def rest(self) -> None:
+        self._connections.rest()
+        self._blanker = Blanker(())
+
+    async def _redirected(self, source: Url, location: bytes, secrets: _Secrets) -> Url:
         try:
             url = source.redirected(location)
         except ValueError as error:
@@ -95,26 +107,13 @@ class _Line:
         if url.origin != source.origin:
             self._caller.check_name(url.origin.destination)
             # Before the name is resolved, since that would send it to a name server.
-            if await hidden.search(lambda blanker: blanker.finds_any(location)):
+            if await self.search(secrets, lambda blanker: blanker.finds_any(location)):
                 raise TentError(
                     Code.SECRET_WITHHELD,
                     f"{source.origin} redirected to {url.origin} with a secret in the address.",
                     "Declare the url that it ends at.",
                 )
         return url
-
-
-class _Hidden:
-    """The secrets as they were when one call began."""
-
-    def __init__(self, line: _Line) -> None:
-        self.secrets: Mapping[str, Secret] = {}
-        self._turn = line.one_search_at_a_time
-
-    async def search(self, work: Callable[[Blanker], T]) -> T:
-        values = [secret.value for secret in self.secrets.values()]
-        async with self._turn:  # so that no side takes all the threads
-            return await _searching.run(lambda: work(Blanker(values)))
 
 
 def _blanked(error: TentError, blanker: Blanker) -> TentError:

@@ -38,7 +38,7 @@ async def deliver(letter: Letter, config: SmtpConfig, workspace: str) -> None:
     try:
         with trio.move_on_after(DEADLINE):
             await _sending.run(lambda: session.hand_over(letter), abandon_on_cancel=True)
-    except OSError as error:  # as all of smtplib's are
+    except (OSError, ValueError) as error:  # smtplib's, the second for a garbled challenge
         cause, failure = _cause(error, config), _failure(error)
     finally:
         session.cut()
@@ -109,7 +109,7 @@ def _expect(reply: tuple[int, bytes], code: int) -> None:
         raise smtplib.SMTPResponseException(*reply)
 
 
-def _failure(error: OSError) -> TentError:
+def _failure(error: Exception) -> TentError:
     match error:
         case smtplib.SMTPRecipientsRefused(recipients=recipients):
             ((address, (code, _)),) = recipients.items()
@@ -126,7 +126,7 @@ def _failure(error: OSError) -> TentError:
     return _not_sent("the mail server could not be reached, or hung up")
 
 
-def _cause(error: OSError, config: SmtpConfig) -> str:
+def _cause(error: Exception, config: SmtpConfig) -> str:
     blanker = Blanker(filter(None, [config.read_password()]))
     text = blanker.blanked_text(f"{type(error).__name__}: {error}")
     return clipped(printable(text).replace("\n", " "), 300)
