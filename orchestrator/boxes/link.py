@@ -58,6 +58,7 @@ class Link:
         self._on_open: Callable[[], None] | None = on_open
         self.on_visit = on_visit
         self.on_reach: OnReach | None = None
+        self.on_engine: OnVisit | None = None
         self._visits = trio.CapacityLimiter(MAX_VISITS)
         self._ids = itertools.count(1)
         self._questions: dict[int, Question] = {}
@@ -128,6 +129,9 @@ class Link:
                 if self._visits.available_tokens >= 1:
                     async with self._visits:
                         await self.on_visit(stream)
+            elif purpose == b"engine\n" and self.on_engine:
+                attend, self.on_engine = self.on_engine, None
+                await attend(stream)
             elif (wanted := re.fullmatch(rb"reach (.*)\n", purpose)) and self.on_reach:
                 await self.on_reach(stream, wanted[1])
             elif purpose:

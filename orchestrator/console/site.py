@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.names import Caller
 from orchestrator.base.logs import LogLine
 from orchestrator.door import AssetCache, Exchange, FrameRule, Request, Traffic
 from orchestrator.pages import built
@@ -33,13 +34,13 @@ class ConsoleSite:
             "playground": self._playground,
         }
 
-    async def identify(self, request: Request, *, anonymous: bool) -> str | None:
+    async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
         if request.path == ENTER:
             await self._links.check_followed(request, anonymous=anonymous)
         if not request.path.startswith(CALLS):
             return None
         if not anonymous and (operator := self._links.bearer(request)):
-            return operator.id
+            return operator
         raise TentError(
             Code.FORBIDDEN,
             "The console needs the operator's key, and this one has none, or one that has expired.",

@@ -4,6 +4,7 @@ from orchestrator.door.access_log import open_access_log
 from orchestrator.door.asset_cache import AssetCache
 from orchestrator.door.assets import AssetFile
 from orchestrator.door.exchange import Exchange
+from orchestrator.door.faults import as_told
 from orchestrator.door.framers import FrameRule
 from orchestrator.door.limits import Limits
 from orchestrator.door.messages import FileBody, Headers, Request, Response
@@ -28,6 +29,7 @@ __all__ = [
     "Response",
     "Site",
     "Traffic",
+    "as_told",
     "open_access_log",
     "refusal",
 ]

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import trio
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.names import Caller
 from orchestrator.base.quantities import format_size
 from orchestrator.door.faults import refuse_visitor, room_failure
 from orchestrator.door.filters import RoomFilter
@@ -29,7 +30,7 @@ class Exchange:
     def __init__(
         self,
         reply: Reply,
-        caller: str | None,
+        caller: Caller | None,
         room_filter: RoomFilter,
         heads: KnownHeads,
         frames: FrameRule,
@@ -129,7 +130,7 @@ class Exchange:
             page_tail,
         )
         try:
-            await relay.run(pool, self.caller)
+            await relay.run(pool, self.caller.id if self.caller else None)
         except VisitorError as error:
             await refuse_visitor(self._reply, error)
         except RoomError as error:

@@ -5,6 +5,7 @@ from html import escape
 
 from orchestrator.base.errors import Code, Finding, TentError, http_status
 from orchestrator.door.messages import Request, Response
+from orchestrator.door.paths import is_call
 
 _STYLE = """
 :root {
@@ -74,6 +75,8 @@ def _asks_for_json(request: Request) -> bool:
     accepted = (request.header("accept") or "").lower()
     if "text/html" in accepted:
         return False
+    if is_call(request.path):
+        return True
     # `fetch` accepts anything, so a script that sends JSON is taken to want it back.
     return "json" in accepted or "json" in (request.header("content-type") or "").lower()
 

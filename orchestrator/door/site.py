@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from orchestrator.base.names import Caller
 from orchestrator.door.exchange import Exchange
 from orchestrator.door.framers import FrameRule
 from orchestrator.door.messages import Request
@@ -22,8 +23,8 @@ class Site(Protocol):
     def traffic(self) -> Traffic:
         """Has every request that `identify` does not refuse."""
 
-    def identify(self, request: Request, /, *, anonymous: bool) -> Awaitable[str | None]:
-        """The user's id, or None for nobody. Called for every request, before `answer`.
+    def identify(self, request: Request, /, *, anonymous: bool) -> Awaitable[Caller | None]:
+        """The user, or None for nobody. Called for every request, before `answer`.
 
         An `anonymous` request came from another origin's page, and is nobody's whatever it holds.
         """

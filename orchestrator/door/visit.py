@@ -103,7 +103,7 @@ class Visit:
                 return None
             anonymous = is_anonymous(head, self.room_filter.peer)
             user = await site.identify(request, anonymous=anonymous)
-            caller = None if anonymous else user or None
+            caller = user if user and user.id and not anonymous else None
 
             traffic = site.traffic
             traffic.admit(now)
@@ -126,7 +126,7 @@ class Visit:
                 else:
                     live = site is not None and site.live
                     await refuse(reply, as_told(failure, request.host, live=live))
-        return caller
+        return caller.id if caller else None
 
     async def _skip_request_body(self, reply: Reply) -> bool:
         """Read past what nobody read of the body, and say whether the next request is in reach."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import trio
 
@@ -14,15 +14,22 @@ from orchestrator.boxes.failures import StoppedError
 from orchestrator.door import AssetCache, AssetFile, Exchange, Request, Response, refusal
 from orchestrator.engine import reload
 from orchestrator.engine.assets import Assets
+from orchestrator.engine.calls import route
+from orchestrator.engine.calls.call import Call
+from orchestrator.engine.holdings import Holdings
+from orchestrator.engine.room import Room
 from orchestrator.engine.inspect import RELAY, InspectTokens
 from orchestrator.engine.rooms import Rooms
 from orchestrator.pages import built
+
+T = TypeVar("T")
 
 
 class Engine:
     def __init__(
         self,
         rooms: Rooms,
+        holdings: Holdings,
         cache: AssetCache,
         load: Callable[[str], Awaitable[Bundle]],
         on_request: Callable[[], Job[Any] | None],
@@ -38,6 +45,7 @@ class Engine:
         self._on_request = on_request
         self._inspect_tokens = inspect_tokens
         self._rooms = rooms
+        self.holdings = holdings
         self._errors: Sequence[Finding] = ()
         self._reloads = reload.ReloadChannel()
 
@@ -45,14 +53,27 @@ class Engine:
         assets = self._assets or await self._load_assets()
         return assets.bundle if assets else None
 
-    async def take_over(self, bundle: Bundle) -> None:
-        """Check health, swap, drain. Raises if the new server fails, and the old one stays."""
+    async def take_over(
+        self, bundle: Bundle, before_tables_change: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Check health, change the tables, swap, drain. If this raises, the old version stays."""
+        definitions = bundle.description.definitions
+        changes_tables = await self.holdings.would_change_tables(definitions)
         # A first version has nothing to displace, so its room waits for a request.
         needs_trial = self.version and bundle.description.server
         room = await self._rooms.try_out(bundle) if needs_trial else None
         async with self._loading:
+            try:
+                if changes_tables:
+                    await before_tables_change()
+                    await self.holdings.change_tables(definitions)
+            except BaseException:
+                if room:
+                    room.box.stop()
+                raise
             self.version, self._assets = bundle.version, Assets(bundle)
             self._rooms.swap(room)
+            self.holdings.changes.note_new_version()
 
     def retire_room(self) -> None:
         """The next request gets a new one. Those under way finish on the old."""
@@ -74,8 +95,9 @@ class Engine:
         self._rooms.rest()
 
     def hang_up(self) -> None:
-        """End the reload channels, which would otherwise never end."""
+        """End the channels to pages, which would otherwise never end."""
         self._reloads.close()
+        self.holdings.changes.close()
 
     def announce(self, findings: Sequence[Finding]) -> None:
         """Let visitors know how the latest build went."""
@@ -90,11 +112,7 @@ class Engine:
             return
         version, reloading = self.version, reloading and request.is_navigation
         try:
-            if build := self._on_request():
-                await build.result()
-            assets = self._assets or await self._load_assets()
-            if assets is None:
-                raise self._not_built()
+            assets = await self._served()
             found = assets.find(request, reloading and _is_framed(request))
             if isinstance(found, AssetFile):
                 self._rooms.touch()
@@ -105,6 +123,32 @@ class Engine:
                 raise
             tail = reload.script_tag(version, on_refusal=True)
             await exchange.respond(refusal(request, error, tail=tail))
+
+    async def served(self) -> Bundle:
+        """Counts as a visit, and waits for a first build."""
+        return (await self._served()).bundle
+
+    async def call(self, call: Call) -> bytes:
+        """The function's value, as JSON."""
+        checked = await self.served()
+        function = call.function_in(checked)
+        message = call.message_for(function)
+
+        async def hand_over(room: Room) -> bytes:
+            if room.bundle.version == checked.version:
+                return await room.call(call, function, message)
+            newer = call.function_in(room.bundle)
+            return await room.call(call, newer, call.message_for(newer))
+
+        value = await self._in_a_room(_has_functions, hand_over)
+        return await self.call(call) if value is None else value  # which now says what is missing
+
+    async def _served(self) -> Assets:
+        if build := self._on_request():
+            await build.result()
+        if assets := self._assets or await self._load_assets():
+            return assets
+        raise self._not_built()
 
     async def _load_assets(self) -> Assets | None:
         async with self._loading:
@@ -122,29 +166,46 @@ class Engine:
         request = exchange.request
         index = assets.index(reloading and _is_framed(request)) if request.is_navigation else None
         fallback = await self._file(assets, request, index, reloading) if index else None
-        if room := self._rooms.at_hand():
+
+        async def forward(room: Room) -> bool:
             await room.answer(exchange, fallback, reloading)
+            return True
+
+        if await self._in_a_room(_has_server, forward):
             return
+        if not fallback:
+            raise _nothing_at(request)
+        await exchange.respond(fallback)
+
+    async def _in_a_room(
+        self, suits: Callable[[Bundle], bool], use: Callable[[Room], Awaitable[T]]
+    ) -> T | None:
+        """None if the version that is served by then does not suit."""
+        if room := self._rooms.at_hand():
+            return await use(room) if suits(room.bundle) else None
         # A new version may take over during any of these waits, so the bundle is asked for anew.
-        while True:
+        while (bundle := await self.bundle()) and suits(bundle):
             await self._rooms.sit_out_a_pause()
-            if not (bundle := await self.bundle()) or not bundle.description.server:
-                break
+            if bundle.version != self.version:
+                continue
             room = self._rooms.current(bundle)
             with room.box.usage:  # Or it could give way between its start and the request.
                 try:
                     await room.ready()
                 except StoppedError:
                     continue  # It was put to sleep before it had the request.
-                await room.answer(exchange, fallback, reloading)
-                return
-        if not fallback:
-            raise _nothing_at(request)
-        await exchange.respond(fallback)
+                return await use(room)
+        return None
 
     async def _answer_our_own(self, exchange: Exchange) -> None:
         request = exchange.request
         match request.path:
+            case path if path.startswith(route.PREFIX):
+                await route.answer_call(exchange, await self.served(), self.holdings, self.call)
+            case "/_t/changes":
+                await self.holdings.changes.serve(exchange)
+            case "/_t/screens" if self.holdings.side == "test":
+                await exchange.respond(_screens(await self.bundle()))
             case "/_t/health":
                 await exchange.respond(self._status(ok=bool(self.version)))
             case "/_t/reload.js":
@@ -163,8 +224,7 @@ class Engine:
 
     def _status(self, *, ok: bool) -> Response:
         body = json.dumps({"ok": ok, "version": self.version}).encode()
-        headers = [(b"Content-Type", b"application/json"), (b"Cache-Control", b"no-store")]
-        return Response(200 if ok else 503, headers, body)
+        return Response(200 if ok else 503, route.JSON_HEADERS, body)
 
     def _not_built(self) -> TentError:
         if self._errors:
@@ -172,6 +232,21 @@ class Engine:
         else:
             message, fix = "This workspace has not been built yet.", "Try again in a moment."
         return TentError(Code.NOT_BUILT, message, fix, self._errors)
+
+
+def _has_server(bundle: Bundle) -> bool:
+    return bool(bundle.description.server and bundle.description.server.entry)
+
+
+def _has_functions(bundle: Bundle) -> bool:
+    return bundle.description.definitions is not None
+
+
+def _screens(bundle: Bundle | None) -> Response:
+    definitions = bundle.description.definitions if bundle else None
+    declared = definitions.screens if definitions else {}
+    screens = {name: {"path": one.path, "file": one.file} for name, one in declared.items()}
+    return Response(200, route.JSON_HEADERS, json.dumps({"ok": True, "value": screens}).encode())
 
 
 def _is_framed(request: Request) -> bool:

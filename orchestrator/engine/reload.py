@@ -16,6 +16,7 @@ SCRIPT = Response(
 )
 # Often enough for a front proxy not to take the stream for dead.
 HEARTBEAT = 20.0
+EVENT_STREAM = ((b"Content-Type", b"text/event-stream"), (b"Cache-Control", b"no-store"))
 
 
 def script_tag(version: str | None, *, on_refusal: bool = False) -> bytes:
@@ -41,8 +42,7 @@ class ReloadChannel:
         self._changed = trio.Event()
 
     async def serve(self, exchange: Exchange) -> None:
-        headers = [(b"Content-Type", b"text/event-stream"), (b"Cache-Control", b"no-store")]
-        async with exchange.stream(headers) as send:
+        async with exchange.stream(EVENT_STREAM) as send:
             while self._open:
                 changed = self._changed
                 await send(self._event)

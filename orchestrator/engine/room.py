@@ -1,5 +1,6 @@
-"""One room: a box that runs one version's server."""
+"""One room: a box that runs one version's server and functions."""
 
+import contextlib
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import trio
 
 from orchestrator.base.bundle import Bundle
+from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors, make_readable
 from orchestrator.base.tasks import open_nursery
@@ -14,11 +16,16 @@ from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
 from orchestrator.door import Exchange, Pool, Response
+from orchestrator.engine.calls.call import Call
+from orchestrator.engine.calls.desk import Desk
+from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.reload import script_tag
 
 PING_TIMEOUT = 5.0
 # Streams and WebSockets never finish by themselves.
 DRAIN_TIMEOUT = 300.0
+
+_NO_VISITOR = contextlib.nullcontext()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +35,7 @@ class Supplies:
     env: Callable[[], Mapping[str, str]]
     packages: Callable[[Box, Bundle], Awaitable[None]]
     """Lays them in its folder."""
+    holdings: Holdings
 
 
 class Room:
@@ -47,6 +55,10 @@ class Room:
         self._env = dict(supplies.env())
         self._timeout = boxes.config.call_timeout
         self._connections = Pool(self._connect)
+        self._desk: Desk | None = None
+        if bundle.description.definitions:
+            self._desk = Desk(self.box, bundle, supplies.holdings, self._timeout)
+            self.box.link.on_engine = self._desk.attend
         self._is_listening = False
         self._starting = boxes.background.start(self._start)
         boxes.background.start(self._keep_connections)
@@ -69,7 +81,10 @@ class Room:
         self, exchange: Exchange, if_not_found: Response | None, reloading: bool
     ) -> None:
         tail = script_tag(self.bundle.version) if reloading else b""
-        with self.box.usage:
+        desk, visitor = self._desk, exchange.caller
+        with self.box.usage, desk.visited_by(visitor) if desk and visitor else _NO_VISITOR:
+            if desk and not desk.asks.is_open:
+                await desk.asks.open()
             try:
                 await exchange.forward(
                     self._connections,
@@ -81,6 +96,13 @@ class Room:
                 if error.code in (Code.BAD_ANSWER, Code.OUT_OF_TIME):
                     await self._raise_if_dead_or_stuck()
                 raise
+
+    async def call(self, call: Call, function: Function, message: bytes) -> bytes:
+        assert self._desk
+        with self.box.usage:
+            if not self._desk.asks.is_open:
+                await self._desk.asks.open()
+            return await self._desk.call(call, function, message)
 
     async def drain(self) -> None:
         """Stop once the requests under way have finished."""

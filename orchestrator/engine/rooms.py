@@ -9,6 +9,7 @@ from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import TentError
 from orchestrator.boxes.failures import is_no_fault_of_the_project
 from orchestrator.boxes.view import Boxes
+from orchestrator.engine.calls.desk import OverdueError
 from orchestrator.engine.room import Room, Supplies
 
 MAX_DRAINING = 4
@@ -91,7 +92,7 @@ class Rooms:
             return  # an old version's, or a trial
         if room.box.age > PROVEN_AFTER:
             self.forgive()
-        if not is_no_fault_of_the_project(failure):
+        if not is_no_fault_of_the_project(failure) and not isinstance(failure, OverdueError):
             self._cause = failure
             self._backoff.note_failure()
 

@@ -32,7 +32,7 @@ class Outcome:
             retry = Retry.ONCE_MENDED
         elif isinstance(error, KilledError) or is_no_fault_of_the_project(error):
             retry = Retry.WHEN_VISITED
-        return cls((error.to_finding(),), error.copy(), retry)
+        return cls(error.findings or (error.to_finding(),), error.copy(), retry)
 
     @classmethod
     def restored(cls, last: LastBuild) -> Self:

@@ -27,9 +27,9 @@ class PersonsPlayground:
     frames = _NOT_FRAMED
     live = False
 
-    async def identify(self, request: Request, *, anonymous: bool) -> str | None:
+    async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
         if not anonymous and (holder := self.admission.links.bearer(request)):
-            return holder.id
+            return holder
         return await self.admission.identify(request, anonymous=anonymous)
 
     async def answer(self, exchange: Exchange) -> None:

@@ -17,6 +17,7 @@ from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.door import AssetCache
 from orchestrator.engine.engine import Engine
+from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.engine.rooms import Rooms
 from orchestrator.workspaces.outcome import Outcome, Retry
@@ -36,6 +37,7 @@ class Preview:
         bundles: Bundles,
         boxes: Boxes,
         rooms: Rooms,
+        holdings: Holdings,
         cache: AssetCache,
         records: Records,
         events: Events,
@@ -43,7 +45,7 @@ class Preview:
         on_new_version: Callable[[], None],
         inspect_tokens: InspectTokens,
     ) -> None:
-        self.engine = Engine(rooms, cache, self._load, self._on_visit, inspect_tokens)
+        self.engine = Engine(rooms, holdings, cache, self._load, self._on_visit, inspect_tokens)
         self.outcome = Outcome(())
         self.usage = Usage()
         """Builds, and visits to the project."""
@@ -91,6 +93,20 @@ class Preview:
             return await self.request().result()
         return await self._latest.result()
 
+    async def check(self) -> Outcome:
+        """Changes nothing that is served."""
+        builder, holdings = self._builder, self.engine.holdings
+        async with builder.turn:
+            try:
+                findings = await builder.check()
+                # A box knows nothing of the rows, and only a build describes the tables.
+                if holdings.has_store and not errors_among(findings):
+                    if bundle := (await builder.build(await builder.scan())).bundle:
+                        await holdings.would_change_tables(bundle.description.definitions)
+            except TentError as error:
+                return Outcome.of_trouble(error)
+        return Outcome(findings)
+
     def rest(self) -> None:
         self._kept.clear()
         self.engine.rest()
@@ -120,10 +136,15 @@ class Preview:
         self._events.emit("build", self._boxes.workspace, "started")
         built = await self._builder.build(sources)
         if built.bundle and built.bundle.version != self.engine.version:
-            await self.engine.take_over(built.bundle)
+            await self.engine.take_over(built.bundle, self._rebuild_after_a_crash)
             self._kept.append(built.bundle)
         self._built_sources = built.sources
         return Outcome(built.findings)
+
+    async def _rebuild_after_a_crash(self) -> None:
+        """The store may then be a version ahead of what the record says is served."""
+        last = LastBuild(self.engine.version, None, ())
+        await self._records.set_last_build(self._boxes.workspace, last)
 
     async def _store(self) -> None:
         last = LastBuild(self.engine.version, self._built_sources, self.outcome.findings)

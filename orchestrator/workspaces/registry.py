@@ -224,6 +224,7 @@ class Registry:
                 finally:
                     nursery.cancel_scope.cancel()  # which is how `Background` knows
                     with trio.CancelScope(shield=True):
+                        await workspace.holdings.close()
                         await workspace.stored_log.put_away()
         finally:
             ended.set()

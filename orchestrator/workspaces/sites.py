@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.names import Caller
 from orchestrator.door import Exchange, FrameRule, Request, Traffic
 from orchestrator.workspaces.access import Access
 from orchestrator.workspaces.records import Record
@@ -17,7 +18,7 @@ class Admission:
     links: SignedLinks
     is_open: bool
 
-    async def identify(self, request: Request, *, anonymous: bool) -> str | None:
+    async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
         access, links = self.access, self.links
         known = await access.visitor(request) if access.identify else None
         if request.path == ENTER:
@@ -27,9 +28,9 @@ class Admission:
         if anonymous:
             known = None
         elif holder := links.holder(request):
-            return holder.id
+            return holder
         if self.is_open or (known and await access.allows(known, self.record)):
-            return known.id if known else None
+            return known
         raise _private(anonymous=anonymous)
 
 
@@ -41,7 +42,7 @@ class VisitorsSite:
     admission: Admission
     live: bool = False
 
-    def identify(self, request: Request, *, anonymous: bool) -> Awaitable[str | None]:
+    def identify(self, request: Request, *, anonymous: bool) -> Awaitable[Caller | None]:
         return self.admission.identify(request, anonymous=anonymous)
 
     def answer(self, exchange: Exchange) -> Awaitable[None]:
@@ -57,11 +58,12 @@ class BoxsSite:
     frames: FrameRule
     traffic: Traffic
     serve: Callable[[Exchange], Awaitable[None]]
-    user: Callable[[], str | None]
+    user: Callable[[], Caller | str | None]
     live = False
 
-    async def identify(self, request: Request, *, anonymous: bool) -> str | None:
-        return self.user()
+    async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
+        user = self.user()
+        return Caller(user) if isinstance(user, str) else user
 
     async def answer(self, exchange: Exchange) -> None:
         await self.serve(exchange)

@@ -18,6 +18,7 @@ from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.builds.packages.dependencies import Dependencies
+from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.engine.room import Supplies
 from orchestrator.engine.rooms import Rooms
@@ -33,6 +34,7 @@ from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.info import Info, WorkspaceState
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record
+from orchestrator.workspaces.secrets import Secrets
 from orchestrator.workspaces.settings import Settings
 from orchestrator.workspaces.stored_log import StoredLog
 
@@ -71,11 +73,21 @@ class Workspace:
         env = partial(self.settings.env, "test")
         dependencies = Dependencies(self.project, self.boxes, grounds.installer, self._on_progress)
         self.builder = Builder(self.project, bundles, self.boxes, dependencies, env)
+        self.secrets = Secrets(record.id, grounds.records)
+        self.holdings = Holdings(
+            folder / "data",
+            "test",
+            grounds.config,
+            tenant,
+            partial(self.secrets.of, "test"),
+            grounds.pool.host.check_space,
+        )
         self.preview = Preview(
             self.builder,
             bundles,
             self.boxes,
-            Rooms(self.boxes, Supplies(env, dependencies.furnish)),
+            Rooms(self.boxes, Supplies(env, dependencies.furnish, self.holdings)),
+            self.holdings,
             grounds.door.assets,
             grounds.records,
             grounds.events,
@@ -126,6 +138,7 @@ class Workspace:
         """Let go of all that can be had again, so that a thousand sleepers cost little."""
         for part in (self.preview, self.builder, self.evaluator):
             part.rest()
+        await self.holdings.rest()
         await self.stored_log.put_away()
 
     async def wake(self) -> None:

@@ -12,6 +12,7 @@ from functools import partial
 import h11
 import trio
 
+from orchestrator.base.names import Caller
 from orchestrator.door import (
     Door,
     Exchange,
@@ -157,9 +158,9 @@ class Rig:
     def frames(self) -> FrameRule:
         return FrameRule(["https://product.test"], live=self.live)
 
-    async def identify(self, request: Request, *, anonymous: bool) -> str | None:
+    async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
         self.identified.append(request)
-        return self.user
+        return Caller(self.user) if self.user else None
 
     async def answer(self, exchange: Exchange) -> None:
         await self.site(exchange)

@@ -2,7 +2,7 @@
 import net from 'node:net'
 import { createInterface } from 'node:readline'
 
-export type Purpose = 'control' | 'serve' | 'visit' | `reach ${string}`
+export type Purpose = 'control' | 'serve' | 'engine' | 'visit' | `reach ${string}`
 
 export function dial(socketPath: string, purpose: Purpose): net.Socket {
   // Node's HTTP server closes its own half of a connection, and so does whoever calls a host.

@@ -3,10 +3,12 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
+import { host } from './api/host.ts'
 import { Fence } from './fence.ts'
 import { answerControl, dial } from './link.ts'
 import { copyServer } from './room/copy.ts'
 import { loadEnvironment } from './room/environment.ts'
+import { Functions } from './room/functions.ts'
 import { hookModules } from './room/modules.ts'
 import { reachThrough } from './room/network.ts'
 import { makePortsPrivate } from './room/private-ports.ts'
@@ -15,7 +17,7 @@ import { type Manifest, MANIFEST_FILE } from './server/manifest.ts'
 
 interface Start {
   op: 'start'
-  entry: string
+  entry: string | null
   env?: Record<string, string>
 }
 type Request = Start | { op: 'ping' } | { op: 'dial' }
@@ -47,7 +49,7 @@ function settle(files: string, manifest: Manifest): string {
 async function start(files: string, { entry, env = {} }: Start): Promise<'listening' | 'idle'> {
   const manifest: Manifest = JSON.parse(fs.readFileSync(path.join(files, MANIFEST_FILE), 'utf8'))
   const root = settle(files, manifest)
-  const entryPath = path.join(root, entry)
+  const entryPath = path.join(root, entry ?? manifest.definitions!)
   // A script may start in an output folder, which was never made.
   const folder = path.join(root, manifest.folder ?? '.')
   process.chdir(fs.existsSync(folder) ? folder : root)
@@ -57,17 +59,24 @@ async function start(files: string, { entry, env = {} }: Start): Promise<'listen
   new Fence(root, files).holdNode()
   hookModules(root, manifest)
 
-  import(pathToFileURL(entryPath).href)
-    .then((exported) => servers.adopt(exported.default))
-    .catch((error) => {
-      console.error(error)
-      process.exit(1)
-    })
+  const load = (file: string) => import(pathToFileURL(file).href)
+  const loading = async () => {
+    if (manifest.definitions) {
+      const functions = new Functions(link!)
+      host.envOf = (request) => functions.envOf(request)
+      functions.adopt(await load(path.join(root, manifest.definitions)))
+    }
+    if (entry) await servers.adopt((await load(entryPath)).default, host.envOf)
+  }
+  const loaded = loading().catch((error) => {
+    console.error(error)
+    process.exit(1)
+  })
 
   // While the link does not keep Node running, a server that has run to its end lets it stop.
   control.unref()
   const state = await Promise.race([
-    servers.ready.then(() => 'listening' as const),
+    (entry ? servers.ready : loaded).then(() => 'listening' as const),
     new Promise<'idle'>((resolve) => process.once('beforeExit', () => resolve('idle'))),
   ])
   control.ref()

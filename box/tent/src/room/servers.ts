@@ -12,7 +12,7 @@ const CONTEXT = {
 }
 
 interface FetchHandler {
-  fetch(request: Request, env: object, context: typeof CONTEXT): Response | Promise<Response>
+  fetch(request: Request, env: unknown, context: typeof CONTEXT): Response | Promise<Response>
 }
 
 export class Servers {
@@ -35,14 +35,17 @@ export class Servers {
   }
 
   /** Serves the entry's default export, if that is `{ fetch }`. */
-  async adopt(exported: Partial<FetchHandler> | undefined): Promise<void> {
+  async adopt(
+    exported: Partial<FetchHandler> | undefined,
+    envOf?: (request: Request) => unknown,
+  ): Promise<void> {
     if (typeof exported?.fetch !== 'function') return
     const handler = exported as FetchHandler
     const { getRequestListener } = await import('@hono/node-server')
     const env = { ...process.env }
     const listener = getRequestListener(async (request) => {
       try {
-        const response = await handler.fetch(request, env, CONTEXT)
+        const response = await handler.fetch(request, envOf?.(request) ?? env, CONTEXT)
         if (typeof response?.status !== 'number')
           throw new TypeError('fetch() must return a Response.')
         return response

@@ -1,0 +1,43 @@
+"""Reads a room's word that a function failed."""
+
+from orchestrator.base.errors import Code, TentError
+from orchestrator.base.text import clipped, printable
+from orchestrator.engine.values import parse
+
+MAX_MESSAGE = 2000
+
+# Those that the engine may have told the room, and `refuse`'s.
+_PASSED_ON = {
+    code.value: code
+    for code in (
+        Code.NOT_FOUND,
+        Code.BAD_INPUT,
+        Code.TOO_LARGE,
+        Code.ALREADY_EXISTS,
+        Code.OUT_OF_TIME,
+        Code.BAD_ANSWER,
+        Code.DISK,
+        Code.CHANGED_MEANWHILE,
+        Code.HOST_REFUSED,
+        Code.CALL_REFUSED,
+        Code.SECRET_WITHHELD,
+        Code.NOT_SENT,
+        Code.FORBIDDEN,
+        Code.OVER_LIMIT,
+    )
+}
+
+
+def read_thrown(body: bytes, function: str, workspace: str) -> TentError:
+    match parse(body, "The function's error"):
+        case {"code": str(code), "message": str(message), "fix": str(fix)} if code in _PASSED_ON:
+            return TentError(_PASSED_ON[code], _text(message), _text(fix))
+        case {"message": str(message)}:
+            said = f"{function} failed: {_text(message)}"
+        case _:
+            said = f"{function} failed."
+    return TentError(Code.CALL_FAILED, said, f"`tentbox logs {workspace}` has where it was thrown.")
+
+
+def _text(claim: str) -> str:
+    return clipped(printable(claim[: 2 * MAX_MESSAGE]), MAX_MESSAGE)
