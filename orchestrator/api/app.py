@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from orchestrator.api import box_routes, file_routes, routes, settings_routes, watch_routes
+from orchestrator.api import box_routes, data_routes, file_routes, routes, settings_routes, watch_routes
 from orchestrator.api.answers import Failure, failure
 from orchestrator.base.errors import Code, TentError, internal_error
 from orchestrator.base.home import Home
@@ -35,7 +35,7 @@ def make_app(workspaces: Workspaces, home: Home, calls: Usage) -> FastAPI:
         redoc_url=None,
     )
     app.state.workspaces, app.state.home = workspaces, home
-    for module in (routes, file_routes, settings_routes, box_routes, watch_routes):
+    for module in (routes, file_routes, settings_routes, data_routes, box_routes, watch_routes):
         app.include_router(module.router, prefix="/v1", responses={"default": {"model": Failure}})
     app.include_router(watch_routes.unversioned)
     app.add_middleware(_Counting, calls)

@@ -1,10 +1,14 @@
-"""The routes for a workspace's env and its allowed hosts."""
+"""The routes for a workspace's env, its secrets and its allowed hosts."""
+
+from typing import Annotated
 
 from fastapi import Response
+from pydantic import Field
 
 from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Body, Operations, new_router
 from orchestrator.workspaces.info import Info
+from orchestrator.workspaces.secrets import SecretInfo
 
 router = new_router()
 
@@ -16,6 +20,13 @@ class Values(Body):
 
 class Names(Body):
     names: list[str]
+    live: bool = False
+
+
+class Secret(Body):
+    name: str
+    value: Annotated[str, Field(repr=False)]
+    host: str | None = None
     live: bool = False
 
 
@@ -37,6 +48,25 @@ async def env_set(workspaces: Operations, id: str, body: Values) -> Response:
 @router.post("/workspaces/{id}/env/rm", response_model=Success[Info])
 async def env_rm(workspaces: Operations, id: str, body: Names) -> Response:
     return success(await workspaces.env_rm(id, body.names, live=body.live))
+
+
+@router.get("/workspaces/{id}/secret", response_model=Success[list[SecretInfo]])
+async def secret_ls(workspaces: Operations, id: str, live: bool = False) -> Response:
+    """Names and hosts. No route gives a value back."""
+    return success(await workspaces.secret_ls(id, live=live))
+
+
+@router.post("/workspaces/{id}/secret/set", response_model=Success[list[SecretInfo]])
+async def secret_set(workspaces: Operations, id: str, body: Secret) -> Response:
+    """With `host`, the secret goes to no other."""
+    return success(
+        await workspaces.secret_set(id, body.name, body.value, host=body.host, live=body.live)
+    )
+
+
+@router.post("/workspaces/{id}/secret/rm", response_model=Success[list[SecretInfo]])
+async def secret_rm(workspaces: Operations, id: str, body: Names) -> Response:
+    return success(await workspaces.secret_rm(id, body.names, live=body.live))
 
 
 @router.get("/workspaces/{id}/allow", response_model=Success[list[str]])

@@ -9,7 +9,7 @@ import typer
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.text import decode
-from orchestrator.cli.asking import Id, ask
+from orchestrator.cli.asking import Id, ask, read_standard_input
 from orchestrator.cli.terminal import DIM, GREEN, YELLOW, say
 from orchestrator.client.connection import Connection
 
@@ -50,11 +50,7 @@ def evaluate(
     io: Annotated[bool, typer.Option("--io", help="In the playground.")] = False,
 ) -> None:
     """Run JavaScript in the workspace's page, and print the result."""
-    try:
-        text = decode(sys.stdin.buffer.read()) if source == "-" else source
-    except ValueError as error:
-        message = f"Standard input cannot be read: {error}."
-        raise TentError(Code.BAD_INPUT, message, "Send UTF-8.") from None
+    text = read_standard_input() if source == "-" else source
     ask(context, "Running", lambda orchestrator: orchestrator.eval(id, text, io=io), say)
 
 

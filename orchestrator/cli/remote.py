@@ -8,15 +8,17 @@ import typer
 
 from orchestrator.base.errors import Finding
 from orchestrator.base.quantities import format_size
-from orchestrator.cli import box_commands, eval_commands, settings_commands, watch_commands
-from orchestrator.cli.asking import Id, ask
+from orchestrator.cli import box_commands, data_commands, eval_commands, settings_commands, watch_commands
+from orchestrator.cli.asking import Id, Live, Roles, ask
 from orchestrator.cli.terminal import GREEN, say, say_findings, say_table
 from orchestrator.client.connection import Connection
 
 app = typer.Typer()
 app.add_typer(eval_commands.app)
+app.add_typer(data_commands.app)
 app.add_typer(watch_commands.app)
 app.add_typer(settings_commands.env, name="env")
+app.add_typer(settings_commands.secret, name="secret")
 app.add_typer(settings_commands.allow, name="allow")
 app.add_typer(box_commands.app, name="box")
 
@@ -98,7 +100,7 @@ def info(context: typer.Context, id: Id) -> None:
 def url(
     context: typer.Context,
     id: Id,
-    live: Annotated[bool, typer.Option("--live", help="The live side's.")] = False,
+    live: Live = False,
     path: Annotated[
         str | None, typer.Option("--path", metavar="PATH", help="Of a page, such as /cart.")
     ] = None,
@@ -106,9 +108,7 @@ def url(
         str | None,
         typer.Option("--as", metavar="USER", help="Make a link that signs this user in, once."),
     ] = None,
-    role: Annotated[
-        list[str] | None, typer.Option("--role", metavar="ROLE", help="A role of the user's.")
-    ] = None,
+    role: Roles = None,
     expires: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="How long the link waits to be used: 10m unless given."),

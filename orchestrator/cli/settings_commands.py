@@ -1,19 +1,20 @@
-"""The commands under `env` and `allow`."""
+"""The commands under `env`, `secret` and `allow`."""
 
-import json
+import getpass
+import sys
 from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 
 from orchestrator.base.errors import Finding
-from orchestrator.cli.asking import Id, ask
-from orchestrator.cli.terminal import say, say_findings, say_table
+from orchestrator.cli.asking import Id, Live, ask, read_standard_input
+from orchestrator.cli.terminal import on_one_line, say, say_findings, say_table
 
 env = typer.Typer(help="Give a workspace's builds and server values, over its .env files.")
+secret = typer.Typer(help="Give a workspace's services values that its code cannot read.")
 allow = typer.Typer(help="Let one workspace reach hosts besides those of network.allow.")
 
-Live = Annotated[bool, typer.Option("--live", help="The live side's.")]
 Hosts = Annotated[list[str], typer.Argument(metavar="HOST…", help="Such as api.example.com.")]
 
 
@@ -46,7 +47,7 @@ def env_ls(context: typer.Context, id: Id, live: Live = False) -> None:
     """List the values that were set."""
 
     def say_values(values: dict[str, str]) -> None:
-        say_table(("NAME", "VALUE"), ((name, _on_one_line(text)) for name, text in values.items()))
+        say_table(("NAME", "VALUE"), ((name, on_one_line(text)) for name, text in values.items()))
 
     ask(context, "Listing", lambda orchestrator: orchestrator.env_ls(id, live=live), say_values)
 
@@ -65,6 +66,44 @@ def env_rm(
         lambda orchestrator: orchestrator.env_rm(id, names, live=live),
         lambda info: _say_changed("Removed", names, info, live),
     )
+
+
+@secret.command("set")
+def secret_set(
+    context: typer.Context,
+    id: Id,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME[=VALUE]",
+            help="Without a value it is asked for, or read from standard input.",
+        ),
+    ],
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="Send it to no other host.")
+    ] = None,
+    live: Live = False,
+) -> None:
+    """Set a secret, and list those that the side then has."""
+    name, value = _name_and_value(words)
+    ask(context, "Setting", lambda o: o.secret_set(id, name, value, host=host, live=live), _say_secrets)
+
+
+@secret.command("ls")
+def secret_ls(context: typer.Context, id: Id, live: Live = False) -> None:
+    """List the secrets' names and hosts."""
+    ask(context, "Listing", lambda o: o.secret_ls(id, live=live), _say_secrets)
+
+
+@secret.command("rm")
+def secret_rm(
+    context: typer.Context,
+    id: Id,
+    names: Annotated[list[str], typer.Argument(metavar="NAME…", help="As `secret ls` shows them.")],
+    live: Live = False,
+) -> None:
+    """Remove secrets, and list those that are left."""
+    ask(context, "Removing", lambda o: o.secret_rm(id, names, live=live), _say_secrets)
 
 
 @allow.command("add")
@@ -91,11 +130,20 @@ def _say_changed(done: str, names: Iterable[str], info: dict[str, Any], live: bo
         say_findings(map(Finding.from_json, info["findings"]))
 
 
+def _name_and_value(words: list[str]) -> tuple[str, str]:
+    name, equals, value = words[0].partition("=")
+    if len(words) > (1 if equals else 2):  # They are not quoted, since they may be a value.
+        raise typer.BadParameter("Give one secret, and quote a value that holds a space.")
+    if equals or len(words) == 2:
+        return name, value if equals else words[1]
+    if sys.stdin.isatty():
+        return name, getpass.getpass("Value: ")
+    return name, read_standard_input().rstrip("\r\n")
+
+
+def _say_secrets(secrets: list[dict[str, Any]]) -> None:
+    say_table(("NAME", "HOST"), ((one["name"], one["host"] or "any allowed") for one in secrets))
+
+
 def _say_hosts(hosts: list[str]) -> None:
     say_table(("HOST",), ([host] for host in hosts))
-
-
-def _on_one_line(value: str) -> str:
-    """As it is or, where that would mislead, as a JSON string."""
-    is_plain = value.isprintable() and value == value.strip() and value[:1] not in ("", '"')
-    return value if is_plain else json.dumps(value, ensure_ascii=False)

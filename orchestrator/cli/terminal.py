@@ -39,6 +39,12 @@ def say_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(map(str.ljust, row, widths)).rstrip(), "" if number else BOLD)
 
 
+def on_one_line(value: str) -> str:
+    """As it is or, where that would mislead, as a JSON string."""
+    is_plain = value.isprintable() and value == value.strip() and value[:1] not in ("", '"')
+    return value if is_plain else json.dumps(value, ensure_ascii=False)
+
+
 def say_findings(findings: Iterable[Finding], *, to: TextIO | None = None) -> None:
     for finding in findings:
         say(str(finding), _LEVELS[finding.level], to=to)

@@ -126,6 +126,40 @@ class Connection:
     def env_rm(self, id: str, names: Sequence[str], *, live: bool = False) -> Any:
         return self._call("POST", _path(id, "/env/rm"), {"names": list(names), "live": live})
 
+    def secret_set(
+        self, id: str, name: str, value: str, *, host: str | None = None, live: bool = False
+    ) -> Any:
+        body = {"name": name, "value": value, "host": host, "live": live}
+        return self._call("POST", _path(id, "/secret/set"), body)
+
+    def secret_ls(self, id: str, *, live: bool = False) -> Any:
+        return self._call("GET", _path(id, f"/secret?live={live}"))
+
+    def secret_rm(self, id: str, names: Sequence[str], *, live: bool = False) -> Any:
+        return self._call("POST", _path(id, "/secret/rm"), {"names": list(names), "live": live})
+
+    def call(
+        self,
+        id: str,
+        name: str,
+        input: object = None,
+        *,
+        as_user: str | None = None,
+        roles: Sequence[str] = (),
+        live: bool = False,
+    ) -> Any:
+        body = {"name": name, "input": input, "as": as_user, "roles": list(roles), "live": live}
+        return self._call("POST", _path(id, "/call"), body)
+
+    def rows(
+        self, id: str, table: str, *, limit: int = 100, after: str | None = None, live: bool = False
+    ) -> Any:
+        fields = {"table": table, "limit": limit, "live": live} | ({"after": after} if after else {})
+        return self._call("GET", _path(id, f"/rows?{urlencode(fields, errors='surrogateescape')}"))
+
+    def mail(self, id: str, *, limit: int = 20) -> Any:
+        return self._call("GET", _path(id, f"/mail?limit={limit}"))
+
     def allow_add(self, id: str, hosts: Sequence[str]) -> Any:
         return self._call("POST", _path(id, "/allow/add"), {"hosts": list(hosts)})
 

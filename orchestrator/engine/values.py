@@ -23,13 +23,12 @@ class MisfitError(Exception):
     """Its text reads on from the value's name, and never quotes the value."""
 
 
-def parse(text: bytes, what: str) -> object:
+def parse(text: bytes, what: str, *, size: int = MAX_JSON, values: int = MAX_VALUES) -> object:
     """A stranger's JSON, if it is small enough to be read on the event loop."""
-    if len(text) > MAX_JSON:
-        raise TentError(Code.TOO_LARGE, f"{what} is over {format_size(MAX_JSON)}.", "Send less.")
-    if len(text) > MAX_VALUES and _count_values(text) > MAX_VALUES:
-        message = f"{what} holds more than {MAX_VALUES:,} values."
-        raise TentError(Code.TOO_LARGE, message, "Send less.")
+    if len(text) > size:
+        raise TentError(Code.TOO_LARGE, f"{what} is over {format_size(size)}.", "Send less.")
+    if len(text) > values and _count_values(text, values) > values:
+        raise TentError(Code.TOO_LARGE, f"{what} holds more than {values:,} values.", "Send less.")
     try:
         return _DECODER.decode(text.decode("utf-8-sig"))
     except RecursionError:
@@ -57,7 +56,7 @@ def fitted(shape: Shape, value: object) -> object:
         case "time":
             return as_time(value)
         case "json":
-            _check_json(value, MAX_DEPTH)
+            check_json(value, MAX_DEPTH)
     return value
 
 
@@ -131,19 +130,19 @@ def _number(shape: Shape, value: object) -> float:
     return value
 
 
-def _check_json(value: object, depth: int) -> None:
+def check_json(value: object, depth: int) -> None:
     if isinstance(value, dict | list):
         if not depth:
             raise MisfitError(f"is nested more than {MAX_DEPTH} deep")
         for inner in value.values() if isinstance(value, dict) else value:
-            _check_json(inner, depth - 1)
+            check_json(inner, depth - 1)
     elif isinstance(value, float) and not math.isfinite(value):
         raise MisfitError("holds a number that is too large")
 
 
-def _count_values(text: bytes) -> int:
+def _count_values(text: bytes, enough: int) -> int:
     """Nearly, and without parsing them."""
-    parts = text.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
+    parts = text.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * enough)
     outside_texts = b"".join(parts[::2])
     return sum(map(outside_texts.count, b",[{"))
 

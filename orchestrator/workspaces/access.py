@@ -37,8 +37,8 @@ class Access:
         if caller and (caller.id != user.id or not set(user.roles) <= set(caller.roles)):
             raise TentError(
                 Code.FORBIDDEN,
-                "A caller can have a link only for themselves, with roles that they hold.",
-                "Leave `caller` out to make one for somebody else.",
+                "A caller can act only as themselves, with roles that they hold.",
+                "Leave `caller` out to make a link or a call for somebody else.",
             )
 
     async def allows(self, caller: Caller | None, workspace: Record) -> bool:

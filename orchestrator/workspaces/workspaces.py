@@ -29,6 +29,9 @@ from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
 from orchestrator.workspaces.info import BoxInfo, BoxStats, Info, Pruned, Status, Verdict
 from orchestrator.workspaces.metrics import Metrics
+from orchestrator.workspaces.operations.boxes import BoxOperations
+from orchestrator.workspaces.operations.data import DataOperations
+from orchestrator.workspaces.operations.settings import SettingsOperations
 from orchestrator.workspaces.outcome import Outcome
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.seeds import choose_seed
@@ -36,15 +39,14 @@ from orchestrator.workspaces.signed_links import check_path
 from orchestrator.workspaces.workspace import Workspace
 
 
-class Workspaces:
+class Workspaces(BoxOperations, DataOperations, SettingsOperations):
     """Every failure is a `TentError`. With a `caller`, another owner's workspace is T3101."""
 
     def __init__(
         self, grounds: Grounds, registry: Registry, metrics: Metrics, status: Callable[[], Status]
     ) -> None:
+        super().__init__(grounds, registry)
         self._metrics = metrics
-        self._grounds = grounds
-        self._registry = registry
         self._status = status
 
     async def status(self) -> Status:
@@ -176,53 +178,6 @@ class Workspaces:
         """Write the project's files as a tar file, and return what was left out."""
         return await trio.to_thread.run_sync(pack, (await self._get(id, caller)).project, into)
 
-    async def env_set(
-        self,
-        id: str,
-        values: Mapping[str, str],
-        *,
-        live: bool = False,
-        caller: Caller | None = None,
-    ) -> Info:
-        """Give one side values over its .env files, as one step. A failed build is no error."""
-        workspace = await self._get(id, caller)
-        return await _change_env(
-            workspace, live, lambda side: workspace.settings.set_env(side, values)
-        )
-
-    async def env_ls(
-        self, id: str, *, live: bool = False, caller: Caller | None = None
-    ) -> dict[str, str]:
-        return (await self._get(id, caller)).settings.env("live" if live else "test")
-
-    async def env_rm(
-        self, id: str, names: Sequence[str], *, live: bool = False, caller: Caller | None = None
-    ) -> Info:
-        workspace = await self._get(id, caller)
-        return await _change_env(
-            workspace, live, lambda side: workspace.settings.remove_env(side, names)
-        )
-
-    async def allow_add(
-        self, id: str, hosts: Sequence[str], *, caller: Caller | None = None
-    ) -> list[str]:
-        """Let it reach hosts besides the operator's. No caller may, not even its owner."""
-        self._grounds.access.check_is_operator(caller, "add to the allowed hosts")
-        workspace = await self._get(id, caller)
-        await _to_the_end(workspace, lambda: workspace.settings.add_hosts(hosts))
-        return list(workspace.settings.allowed_hosts)
-
-    async def allow_ls(self, id: str, *, caller: Caller | None = None) -> list[str]:
-        """The hosts that were added for it, without the operator's."""
-        return list((await self._get(id, caller)).settings.allowed_hosts)
-
-    async def allow_rm(
-        self, id: str, hosts: Sequence[str], *, caller: Caller | None = None
-    ) -> list[str]:
-        workspace = await self._get(id, caller)
-        await _to_the_end(workspace, lambda: workspace.settings.remove_hosts(hosts))
-        return list(workspace.settings.allowed_hosts)
-
     async def sleep(self, id: str, *, caller: Caller | None = None) -> Info:
         """Remove its boxes at once, whatever they are doing. The next request wakes it."""
         workspace = await self._get(id, caller)
@@ -245,11 +200,7 @@ class Workspaces:
     async def check(self, id: str, *, caller: Caller | None = None) -> Verdict:
         """Report what a build would, and type errors too. Nothing that is served changes."""
         workspace = await self._get(id, caller)
-        async with workspace.builder.turn:
-            try:
-                outcome = Outcome(await workspace.builder.check())
-            except TentError as error:
-                outcome = Outcome.of_trouble(error)
+        outcome = await workspace.preview.check()
         outcome.raise_if_failed("check")
         return Verdict(workspace.version, outcome.findings)
 
@@ -324,63 +275,6 @@ class Workspaces:
         """Try both channels of the share through their real files. A `Failure` is no error."""
         return await (await self._get(id, caller)).sharing.diagnose()
 
-    async def box_ls(
-        self, id: str | None = None, *, all: bool = False, caller: Caller | None = None
-    ) -> list[BoxInfo]:
-        """`all` adds the warm boxes, which have no workspace."""
-        boxes = await self._boxes(id, caller)
-        return [box_control.describe(box) for box in boxes if all or box.tenant]
-
-    async def box_stats(
-        self, id: str | None = None, *, caller: Caller | None = None
-    ) -> list[BoxStats]:
-        return await box_control.measure(await self._boxes(id, caller))
-
-    async def box_stop(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
-        """Remove one box, named by its id or the start of that. The next need makes another."""
-        found = box_control.find_box(await self._boxes(None, caller), box)
-        await remove([found])
-        return box_control.describe(found)
-
-    async def box_restart(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
-        """Remove one box, and answer with the new one that has taken its place."""
-        found = box_control.find_box(await self._boxes(None, caller), box)
-        if not found.workspace:
-            fix = "Use `tentbox box stop`. Another is then started by itself."
-            raise TentError(Code.BAD_INPUT, "That box is warm, and serves no workspace.", fix)
-        workspace = self._registry.get(found.workspace)
-        await remove([found])
-        return box_control.describe(await workspace.start_box(found.spec.kind) or found)
-
-    async def box_prune(self, *, idle: bool = False, caller: Caller | None = None) -> Pruned:
-        """Remove strays now. With `idle`, also every workspace's box that is not in use."""
-        self._grounds.access.check_is_operator(caller, "prune boxes")
-        return await box_control.prune(self._grounds.pool, idle=idle)
-
-    async def box_exec(
-        self, id: str, command: Sequence[str], on_output: OnOutput, *, caller: Caller | None = None
-    ) -> int:
-        """Run a command in the build box, on the project as it is now, and return its exit code."""
-        workspace = await self._get(id, caller)
-        async with workspace.builder.turn:
-            return await workspace.builder.exec(command, on_output)
-
-    async def _get(self, id: str, caller: Caller | None) -> Workspace:
-        workspace = self._registry.get(id)
-        await self._grounds.access.check(caller, workspace.record)
-        return workspace
-
-    async def _boxes(self, id: str | None, caller: Caller | None) -> list[Box]:
-        """Those that have a container, and that the caller may see."""
-        if id is not None:
-            boxes = (await self._get(id, caller)).boxes.all()
-        elif caller is None:
-            boxes = self._grounds.pool.all()
-        else:
-            theirs = {info.id for info in await self.ls(caller=caller)}
-            boxes = [box for box in self._grounds.pool.all() if box.workspace in theirs]
-        return [box for box in boxes if box.container]
-
     def _until_removed(
         self, id: str | None, end: Callable[[], None]
     ) -> contextlib.AbstractContextManager[None]:
@@ -393,23 +287,6 @@ class Workspaces:
     def _refuse_without_runtime(self, owner: Caller | None) -> None:
         if self._grounds.config.boxes.runtime == "none" and not self._grounds.trusts(owner):
             raise refusing.refusal()
-
-
-async def _change_env(
-    workspace: Workspace, live: bool, change: Callable[[Side], Awaitable[None]]
-) -> Info:
-    async def change_and_apply() -> None:
-        await change("live" if live else "test")
-        if not live:
-            await workspace.apply_env()
-
-    await _to_the_end(workspace, change_and_apply)
-    return workspace.info()
-
-
-async def _to_the_end(workspace: Workspace, work: Callable[[], Awaitable[None]]) -> None:
-    """It outlasts a caller who gives up, but not the workspace, whose id another may get."""
-    await workspace.boxes.background.start(work).result()
 
 
 def _with_findings(info: Info, further: tuple[Finding, ...]) -> Info:

@@ -17,7 +17,7 @@ def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbo
 def test_openapi_names_each_operation_as_the_library_does(tentbox):
     paths = tentbox.api("GET", "/openapi.json").json()["paths"]
     routes = {route["operationId"] for methods in paths.values() for route in methods.values()}
-    operations = {name for name in vars(Workspaces) if not name.startswith("_")}
+    operations = {name for name in dir(Workspaces) if not name.startswith("_")}
     assert routes ^ operations == {"dev", "create_from_archive"}
 
 

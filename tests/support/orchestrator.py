@@ -296,6 +296,19 @@ class Workspace:
         sent = {**accept, **dict(headers)}
         return self.orchestrator.visit(self.url + path, method, headers=sent, **options)
 
+    def invoke(self, name, input=None, *, user=None, roles=()):
+        """One of its functions, through the API."""
+        body = {"name": name, "input": input, "as": user, "roles": list(roles)}
+        return self.call("POST", "/call", json=body)
+
+    def rows(self, table):
+        return self.call("GET", "/rows", params={"table": table, "limit": 1000})["value"]["rows"]
+
+    def session(self, user, *roles):
+        """The headers of a visitor who has followed a signed link."""
+        link = self.call("GET", "/url", params={"as": user, "role": roles})["value"]
+        return {"cookie": self.orchestrator.visit(link).headers["set-cookie"].partition(";")[0]}
+
     @contextlib.contextmanager
     def stream(self, path):
         """The lines of a response that is still coming."""
