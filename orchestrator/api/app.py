@@ -9,7 +9,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from orchestrator.api import box_routes, data_routes, file_routes, routes, settings_routes, watch_routes
+from orchestrator.api import (
+    box_routes,
+    data_routes,
+    file_routes,
+    routes,
+    settings_routes,
+    watch_routes,
+)
 from orchestrator.api.answers import Failure, failure
 from orchestrator.base.errors import Code, TentError, internal_error
 from orchestrator.base.home import Home

@@ -19,7 +19,7 @@ class CallToMake(Body):
     name: str
     input: Any = None
     as_user: Annotated[str | None, Field(alias="as")] = None
-    roles: list[str] = []
+    roles: list[str] = Field(default_factory=list)
     live: bool = False
 
 

@@ -53,7 +53,12 @@ def rows(
     live: Live = False,
 ) -> None:
     """Print a table's rows, whoever owns them, in the order in which they were added."""
-    ask(context, "Reading", lambda o: o.rows(id, table, limit=limit, after=after, live=live), _say_rows)
+    ask(
+        context,
+        "Reading",
+        lambda o: o.rows(id, table, limit=limit, after=after, live=live),
+        _say_rows,
+    )
 
 
 @app.command()

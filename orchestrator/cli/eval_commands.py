@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.text import decode
 from orchestrator.cli.asking import Id, ask, read_standard_input
 from orchestrator.cli.terminal import DIM, GREEN, YELLOW, say
 from orchestrator.client.connection import Connection

@@ -8,7 +8,13 @@ import typer
 
 from orchestrator.base.errors import Finding
 from orchestrator.base.quantities import format_size
-from orchestrator.cli import box_commands, data_commands, eval_commands, settings_commands, watch_commands
+from orchestrator.cli import (
+    box_commands,
+    data_commands,
+    eval_commands,
+    settings_commands,
+    watch_commands,
+)
 from orchestrator.cli.asking import Id, Live, Roles, ask
 from orchestrator.cli.terminal import GREEN, say, say_findings, say_table
 from orchestrator.client.connection import Connection
@@ -58,7 +64,7 @@ def create(
         Path | None, typer.Option("--from", metavar="DIR", help="Copy this folder.")
     ] = None,
     template: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Copy static, react or server.")
+        str | None, typer.Option(metavar="NAME", help="Copy static, react, server or guestbook.")
     ] = None,
     owner: Annotated[str | None, typer.Option(metavar="USER", help="Whose it is.")] = None,
     role: Annotated[

@@ -86,7 +86,12 @@ def secret_set(
 ) -> None:
     """Set a secret, and list those that the side then has."""
     name, value = _name_and_value(words)
-    ask(context, "Setting", lambda o: o.secret_set(id, name, value, host=host, live=live), _say_secrets)
+    ask(
+        context,
+        "Setting",
+        lambda o: o.secret_set(id, name, value, host=host, live=live),
+        _say_secrets,
+    )
 
 
 @secret.command("ls")

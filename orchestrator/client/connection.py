@@ -154,7 +154,9 @@ class Connection:
     def rows(
         self, id: str, table: str, *, limit: int = 100, after: str | None = None, live: bool = False
     ) -> Any:
-        fields = {"table": table, "limit": limit, "live": live} | ({"after": after} if after else {})
+        fields = {"table": table, "limit": limit, "live": live} | (
+            {"after": after} if after else {}
+        )
         return self._call("GET", _path(id, f"/rows?{urlencode(fields, errors='surrogateescape')}"))
 
     def mail(self, id: str, *, limit: int = 20) -> Any:

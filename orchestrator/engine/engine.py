@@ -17,8 +17,8 @@ from orchestrator.engine.assets import Assets
 from orchestrator.engine.calls import route
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.holdings import Holdings
-from orchestrator.engine.room import Room
 from orchestrator.engine.inspect import RELAY, InspectTokens
+from orchestrator.engine.room import Room
 from orchestrator.engine.rooms import Rooms
 from orchestrator.pages import built
 

@@ -14,7 +14,8 @@ from orchestrator.boxes.tenant import Tenant
 from orchestrator.engine.calls.budget import Budget
 from orchestrator.engine.calls.changes import Changes
 from orchestrator.engine.outside.mail import Mail
-from orchestrator.engine.outside.services import Secret, Services
+from orchestrator.engine.outside.secret import Secret
+from orchestrator.engine.outside.services import Services
 from orchestrator.engine.store import Store
 
 
@@ -83,6 +84,6 @@ class Holdings:
     def _too_slow(self) -> TentError:
         return TentError(
             Code.OUT_OF_TIME,
-            f"The tables were not changed: it took more than {self._config.boxes.build_timeout:g} s.",
+            f"The tables were not changed within {self._config.boxes.build_timeout:g} s.",
             "Change less at once, or raise boxes.build_timeout.",
         )

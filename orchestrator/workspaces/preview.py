@@ -100,9 +100,9 @@ class Preview:
             try:
                 findings = await builder.check()
                 # A box knows nothing of the rows, and only a build describes the tables.
-                if holdings.has_store and not errors_among(findings):
-                    if bundle := (await builder.build(await builder.scan())).bundle:
-                        await holdings.would_change_tables(bundle.description.definitions)
+                may_have_rows = holdings.has_store and not errors_among(findings)
+                if may_have_rows and (bundle := (await builder.build(await builder.scan())).bundle):
+                    await holdings.would_change_tables(bundle.description.definitions)
             except TentError as error:
                 return Outcome.of_trouble(error)
         return Outcome(findings)

@@ -3,12 +3,11 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import BinaryIO
 
 import trio
 
-from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.events import Event, EventFeed, Feed, listening
 from orchestrator.base.logs import LogLine
@@ -16,27 +15,21 @@ from orchestrator.base.names import OPERATOR, Caller, check_caller, check_id
 from orchestrator.base.packing import pack
 from orchestrator.base.project_files import FileInfo, list_files, read_file
 from orchestrator.boxes import refusing
-from orchestrator.boxes.box import Box
-from orchestrator.boxes.pool import remove
-from orchestrator.boxes.runtime import OnOutput
 from orchestrator.evals.diagnostics import Diagnosis
 from orchestrator.evals.evaluator import check_request
 from orchestrator.evals.results import Channel
-from orchestrator.workspaces import box_control
 from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.editing import Files, edit_from_archive, edit_of
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
-from orchestrator.workspaces.info import BoxInfo, BoxStats, Info, Pruned, Status, Verdict
+from orchestrator.workspaces.info import Info, Status, Verdict
 from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.operations.boxes import BoxOperations
 from orchestrator.workspaces.operations.data import DataOperations
 from orchestrator.workspaces.operations.settings import SettingsOperations
-from orchestrator.workspaces.outcome import Outcome
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.seeds import choose_seed
 from orchestrator.workspaces.signed_links import check_path
-from orchestrator.workspaces.workspace import Workspace
 
 
 class Workspaces(BoxOperations, DataOperations, SettingsOperations):

@@ -1,6 +1,7 @@
 """A project's functions and its server's `env`, through the door and the command."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,39 +9,85 @@ import pytest
 from tests.support.orchestrator import eventually
 
 DEFINITIONS = """
-import { action, anyone, change, json, number, project, query, refuse, role, signedIn, table, text, time } from 'tent'
+import {
+  action,
+  anyone,
+  change,
+  json,
+  number,
+  project,
+  query,
+  refuse,
+  role,
+  signedIn,
+  table,
+  text,
+  time,
+} from 'tent'
 
 export const notes = table('notes', { columns: { body: text({ max: 20, unique: true }) } })
-export const diary = table('diary', { columns: { body: text() }, owned: { othersRead: role('admin') } })
+export const diary = table('diary', {
+  columns: { body: text() },
+  owned: { othersRead: role('admin') },
+})
 export const tally = table('tally', { columns: { count: number() } })
 const body = { body: text() }
 
 export const echo = query('echo', {
   access: anyone,
-  input: { word: text({ max: 5 }), times: number({ default: 2 }), at: time({ optional: true }), any: json({ optional: true }) },
-  run: ({ input, caller }) => { console.log('heard', input.word); return { input, caller } },
+  input: {
+    word: text({ max: 5 }),
+    times: number({ default: 2 }),
+    at: time({ optional: true }),
+    any: json({ optional: true }),
+  },
+  run: ({ input, caller }) => {
+    console.log('heard', input.word)
+    return { input, caller }
+  },
 })
-export const latest = query('latest', { access: anyone, run: ({ db }) => db.notes.list({ order: '-createdAt' }) })
-export const mine = query('mine', { access: signedIn, run: async ({ db }) => (await db.diary.list()).map((row) => row.body) })
-export const confide = change('confide', { access: signedIn, input: body, run: ({ db, input }) => db.diary.add(input) })
-export const sign = change('sign', { access: anyone, input: body, run: ({ db, input }) => db.notes.add(input) })
+export const latest = query('latest', {
+  access: anyone,
+  run: ({ db }) => db.notes.list({ order: '-createdAt' }),
+})
+export const mine = query('mine', {
+  access: signedIn,
+  run: async ({ db }) => (await db.diary.list()).map((row) => row.body),
+})
+export const confide = change('confide', {
+  access: signedIn,
+  input: body,
+  run: ({ db, input }) => db.diary.add(input),
+})
+export const sign = change('sign', {
+  access: anyone,
+  input: body,
+  run: ({ db, input }) => db.notes.add(input),
+})
 export const boss = query('boss', { access: role('admin'), run: () => 'yes' })
 export const hidden = query('hidden', { run: () => 'no' })
 export const increment = change('increment', {
   access: anyone,
   async run({ db }) {
     const [row] = await db.tally.list()
-    return (row ? await db.tally.update(row.id, { count: row.count + 1 }) : await db.tally.add({ count: 1 })).count
+    return (row
+      ? await db.tally.update(row.id, { count: row.count + 1 })
+      : await db.tally.add({ count: 1 })).count
   },
 })
 
 const endings = {
-  throws: () => { throw new Error('out of \\u001b[31mink') },
+  throws: () => {
+    throw new Error('out of \\u001b[31mink')
+  },
   refuses: () => refuse('Not today.'),
   clashes: (db) => db.notes.add({ body: 'doomed' }),
   forgets: (db) => void db.notes.add({ body: 'far too long to be a note' }),
   swells: () => 'a'.repeat(5 << 20),
-  circles() { const one = {}; return Object.assign(one, { one }) },
+  circles() {
+    const one = {}
+    return Object.assign(one, { one })
+  },
   guesses: (db) => db.notes.list({ where: { body: undefined } }),
   miscounts: (db) => db.tally.add({ count: 0 / 0 }),
   misspells: (db) => db.Notes.list(),
@@ -51,19 +98,26 @@ export const fail = change('fail', {
   input: ending,
   async run({ db, input }) {
     await db.notes.add({ body: 'doomed' })
-    return endings[input.how](db)
+    return await endings[input.how](db)
   },
 })
 export const hurry = change('hurry', {
   access: anyone,
-  run: ({ db }) => { for (let n = 0; n < 300; n++) db.notes.add({ body: `hurried ${n}` }) },
+  run: ({ db }) => {
+    for (let n = 0; n < 300; n++) db.notes.add({ body: `hurried ${n}` })
+  },
 })
 export const partly = action('partly', {
   access: anyone,
   async run({ db, transaction }) {
     await db.notes.add({ body: 'alone' })
-    const kept = await transaction(() => Promise.all(['one', 'two'].map((body) => db.notes.add({ body }))))
-    const undone = transaction(async () => { await db.notes.add({ body: 'three' }); await db.notes.add({ body: 'one' }) })
+    const kept = await transaction(() =>
+      Promise.all(['one', 'two'].map((body) => db.notes.add({ body })))
+    )
+    const undone = transaction(async () => {
+      await db.notes.add({ body: 'three' })
+      await db.notes.add({ body: 'one' })
+    })
     return [kept.length, await undone.catch((error) => error.code)]
   },
 })
@@ -73,13 +127,23 @@ SERVER = """
 export default {
   async fetch(request, env, context) {
     const { pathname } = new URL(request.url)
-    if (pathname === '/write') await env.transaction(() => env.db.diary.add({ body: 'by the server' }))
+    if (pathname === '/write') {
+      await env.transaction(() => env.db.diary.add({ body: 'by the server' }))
+    }
     if (pathname === '/later') {
       const late = new Promise((resolve) => setTimeout(resolve, 300))
-      context.waitUntil(late.then(() => env.db.diary.count()).catch((error) => env.db.notes.add({ body: error.code })))
+      context.waitUntil(
+        late.then(() => env.db.diary.count()).catch((error) =>
+          env.db.notes.add({ body: error.code })
+        ),
+      )
       return new Response()
     }
-    return Response.json({ caller: await env.getCaller(), entries: await env.db.diary.count(), port: env.PORT })
+    return Response.json({
+      caller: await env.getCaller(),
+      entries: await env.db.diary.count(),
+      port: env.PORT,
+    })
   },
 }
 """
@@ -124,7 +188,13 @@ REFUSED = [
     ("boss", b"", 403, "T3101", "'admin'"),
     ("hidden", b"", 403, "T3101", "Nobody may"),
     ("echo", b"", 400, "T0002", "word is required"),
-    ("echo", b'{"word": "sixsix", "Times": 1}', 400, "T0002", "has 6; 'Times' is not declared (but"),
+    (
+        "echo",
+        b'{"word": "sixsix", "Times": 1}',
+        400,
+        "T0002",
+        "has 6; 'Times' is not declared (but",
+    ),
     ("echo", b'{"word": "a", "times": "1", "at": "today"}', 400, "T0002", "a number; at should"),
     ("echo", b'{"word": "a", "times": NaN}', 400, "T0002", "no NaN"),
     ("echo", b'{"word": "a", "times": 1e999}', 400, "T0002", "should be a number"),
@@ -158,7 +228,7 @@ def test_access_and_input_are_checked_before_any_room_starts(app):
 @pytest.mark.parametrize(
     ("how", "code", "words"),
     [
-        ("throws", "T0028", "fail failed: out of ink"),
+        ("throws", "T0028", "out of ink"),
         ("refuses", "T0029", "Not today."),
         ("clashes", "T0005", "body"),
         ("forgets", "T0002", "at most 20"),
@@ -166,7 +236,7 @@ def test_access_and_input_are_checked_before_any_room_starts(app):
         ("circles", "T0028", "circular"),
         ("guesses", "T0002", "where.body is undefined"),
         ("miscounts", "T0002", "count is NaN"),
-        ("misspells", "T0001", "notes"),
+        ("misspells", "T0002", "(but notes is)"),
     ],
 )
 def test_a_change_that_fails_leaves_no_trace_and_keeps_its_room(app, how, code, words):
@@ -178,8 +248,8 @@ def test_a_change_that_fails_leaves_no_trace_and_keeps_its_room(app, how, code, 
     assert "doomed" not in bodies(app)
     assert post(app, "latest").json()["ok"]
     assert [box["id"] for box in app.boxes("room")] == [box["id"] for box in room]
-    if how == "throws":
-        eventually(lambda: "tent.ts:" in app.log)
+    if how in ("throws", "clashes"):
+        eventually(lambda: re.search(rf"{words}.*\n +at .*tent.ts:\d+", app.log))
 
 
 def test_changes_at_once_take_turns_and_what_is_not_awaited_is_still_part_of_one(app):
@@ -187,7 +257,9 @@ def test_changes_at_once_take_turns_and_what_is_not_awaited_is_still_part_of_one
         counts = list(threads.map(lambda _: post(app, "increment").json()["value"], range(48)))
     assert sorted(counts) == list(range(1, 49))
     assert post(app, "hurry").json() == {"ok": True, "value": None}
-    assert [body for body in bodies(app) if "hurried" in body] == [f"hurried {n}" for n in range(300)]
+    assert [body for body in bodies(app) if "hurried" in body] == [
+        f"hurried {n}" for n in range(300)
+    ]
 
 
 def test_an_actions_writes_stand_alone_unless_a_transaction_groups_them(app):

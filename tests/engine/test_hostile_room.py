@@ -25,10 +25,13 @@ let socket, latest, asks = 1e6
 const waiting = new Map()
 const emit = net.Socket.prototype.emit
 net.Socket.prototype.emit = function (event, data, ...more) {
-  const head = event === 'data' && /^(call|value|error|begun) (\\d+) (\\d+) \\d+\\n(.*)/.exec(data)
+  const head = event === 'data' &&
+    /^(call|value|error|begun) (\\d+) (\\d+) \\d+\\n(.*)/.exec(data)
   if (head) socket = this
   if (head?.[1] === 'call') latest = Number(head[2])
-  if (head) waiting.get(Number(head[3]))?.(head[1] === 'begun' ? Number(head[2]) : JSON.parse(head[4]))
+  if (head) {
+    waiting.get(Number(head[3]))?.(head[1] === 'begun' ? Number(head[2]) : JSON.parse(head[4]))
+  }
   return emit.call(this, event, data, ...more)
 }
 function ask(word, scope, fields = {}) {
@@ -42,7 +45,11 @@ const never = new Promise(() => {})
 const byHand = {
   access: anyone,
   input: { code: text() },
-  run: ({ input, db }) => new Function('ask, note, call, socket, db, never', `return (async () => { ${input.code} })()`)(ask, note, latest, socket, db, never),
+  run: ({ input, db }) =>
+    new Function(
+      'ask, note, call, socket, db, never',
+      `return (async () => { ${input.code} })()`,
+    )(ask, note, latest, socket, db, never),
 }
 export const inQuery = query('inQuery', byHand)
 export const inChange = change('inChange', byHand)
@@ -104,7 +111,9 @@ def test_a_query_cannot_write_and_neither_it_nor_a_change_can_reach_outside(serv
 def test_nothing_in_an_ask_leads_to_another_workspace_or_side(app, serverless):
     elsewhere = {"workspace": app.id, "side": "live", "path": f"../../{app.id}/data/store.db"}
     for fields in ({"table": "diary", **elsewhere}, {"table": f"{app.id}.diary"}, {"table": "t1"}):
-        reply = said(serverless, "inQuery", f"return ask('list', call, {json.dumps(fields)})", user="ada")
+        reply = said(
+            serverless, "inQuery", f"return ask('list', call, {json.dumps(fields)})", user="ada"
+        )
         assert reply in ("T0001", "T0002", [])
     for body in ("[]", "{", '{"table": {}}', '{"table": "notes", "where": 1}', "[" * 5000):
         reply = said(serverless, "inAction", f"return ask('list', call, {json.dumps(body)})")
@@ -144,7 +153,9 @@ def test_a_transaction_that_is_never_ended_loses_the_lock_and_its_writes(app):
         pytest.param("await never", "T0008", marks=pytest.mark.slow),
         ("const kept = []; for (;;) kept.push(Buffer.alloc(1 << 24, 1))", "T0037"),
         ("socket.write('drop table notes\\n'); await never", "T0012"),
-        pytest.param("socket.write('add 1 1 99999999\\n'); await never", "T0012", marks=pytest.mark.slow),
+        pytest.param(
+            "socket.write('add 1 1 99999999\\n'); await never", "T0012", marks=pytest.mark.slow
+        ),
         pytest.param("process.exit(3)", "T0016", marks=pytest.mark.slow),
     ],
 )
@@ -154,7 +165,9 @@ def test_a_change_that_ends_its_room_is_rolled_back_and_the_next_call_gets_a_new
     app.wake()
     (room,) = app.boxes("room")
     with ThreadPoolExecutor() as threads:
-        doomed = threads.submit(run, app, "inChange", f"await db.notes.add({{body: 'lost'}}); {code}")
+        doomed = threads.submit(
+            run, app, "inChange", f"await db.notes.add({{body: 'lost'}}); {code}"
+        )
         assert "lost" not in bodies(app)
         assert said(serverless, "inQuery", "return 1") == 1
         assert doomed.result()["error"]["code"] == error

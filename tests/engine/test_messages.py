@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -32,7 +33,7 @@ def test_frames_come_out_whole_however_they_are_cut(frames, size):
     buffer, taken = bytearray(), []
     for start in range(0, len(sent), size):
         buffer += sent[start : start + size]
-        taken += iter(lambda: take_frame(buffer), None)
+        taken += iter(partial(take_frame, buffer), None)
     assert (taken, buffer) == (frames, b"")
 
 
@@ -59,7 +60,10 @@ def test_json_is_refused_for_its_values_and_never_for_what_its_texts_hold(value,
         assert count(value) <= most + 1
 
 
-@given(st.sampled_from(["text", "number", "boolean", "time", "json"]), JSON | st.datetimes().map(lambda at: f"{at.isoformat()}-11:30"))
+@given(
+    st.sampled_from(["text", "number", "boolean", "time", "json"]),
+    JSON | st.datetimes().map(lambda at: f"{at.isoformat()}-11:30"),
+)
 def test_a_value_that_fits_is_kept_in_a_form_that_fits_as_it_is(type, value):
     with contextlib.suppress(MisfitError):
         kept = fitted(Shape(type=type), value)

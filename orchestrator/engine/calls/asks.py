@@ -18,7 +18,9 @@ Ask = dict[str, object]
 def read_ask(frame: Frame) -> Ask:
     ask = parse(frame.body, "What the room asked")
     if not isinstance(ask, dict):
-        raise TentError(Code.BAD_INPUT, "What the room asked is no object.", "Use the `tent` module.")
+        raise TentError(
+            Code.BAD_INPUT, "What the room asked is no object.", "Use the `tent` module."
+        )
     ask["op"] = frame.word
     return ask
 

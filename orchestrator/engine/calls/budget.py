@@ -18,7 +18,7 @@ class Budget:
         if self._held + size + LEAST_CHARGED > MAX_HELD:
             raise TentError(
                 Code.OVER_LIMIT,
-                f"This workspace's calls already hold {format_size(MAX_HELD)} of inputs and values.",
+                f"The calls under way hold {format_size(MAX_HELD)} of inputs and values.",
                 "Try again in a moment, and make fewer large calls at once.",
             )
         self._held += size + LEAST_CHARGED

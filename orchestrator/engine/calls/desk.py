@@ -42,7 +42,7 @@ class Desk:
         self.asks = Asks(definitions, holdings)
         self._box = box
         self._has_server = bool(server and server.entry)
-        self._store = lambda: holdings.store
+        self._holdings = holdings
         self._budget = holdings.budget
         self._timeout = timeout
         self._frames = Frames()
@@ -136,7 +136,7 @@ class Desk:
                     with self._refusing(frame):
                         _check_allowed(frame, scope)
                         if scope.kind == "change" and not transaction:
-                            begun = self._store().transaction(self.asks.view)
+                            begun = self._holdings.store.transaction(self.asks.view)
                             transaction = await stack.enter_async_context(begun)
                         await self._answer_in_turn(frame, scope, transaction)
                     self._done_with_first(scope)
@@ -230,7 +230,9 @@ class Desk:
 
     def _refuse(self, frame: Frame, error: TentError) -> None:
         if frame.word not in ENDS:
-            self._frames.send(b"error", frame.scope, frame.ask, json.dumps(error.to_json()).encode())
+            self._frames.send(
+                b"error", frame.scope, frame.ask, json.dumps(error.to_json()).encode()
+            )
 
 
 class _ThrownError(Exception):

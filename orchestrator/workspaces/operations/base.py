@@ -27,5 +27,3 @@ def side_of(live: bool) -> Side:
 async def to_the_end(workspace: Workspace, work: Callable[[], Awaitable[None]]) -> None:
     """It outlasts a caller who gives up, but not the workspace, whose id another may get."""
     await workspace.boxes.background.start(work).result()
-
-

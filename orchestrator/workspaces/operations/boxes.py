@@ -65,4 +65,3 @@ class BoxOperations(Operations):
             theirs = {one.id for one in self._registry.all() if await allows(caller, one.record)}
             boxes = [box for box in self._grounds.pool.all() if box.workspace in theirs]
         return [box for box in boxes if box.container]
-

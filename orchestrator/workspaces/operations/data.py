@@ -42,7 +42,10 @@ class DataOperations(Operations):
         caller: Caller | None = None,
     ) -> Rows:
         """A page of a table, whoever owns its rows. `after` takes the `next` of the page before."""
-        engine, seconds = await self._engine(id, live, caller), self._grounds.config.boxes.call_timeout
+        engine, seconds = (
+            await self._engine(id, live, caller),
+            self._grounds.config.boxes.call_timeout,
+        )
         definitions = (await engine.served()).description.definitions
         if not definitions or not definitions.tables:
             raise TentError(Code.NOT_FOUND, f"{id} has no tables.", "Declare one in tent.ts.")

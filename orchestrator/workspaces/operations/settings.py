@@ -97,5 +97,3 @@ async def _change_env(
 
     await to_the_end(workspace, change_and_apply)
     return workspace.info()
-
-

@@ -6,9 +6,10 @@ import { dial } from '../link.ts'
 const MAX_ASK = 1024 ** 2
 const MAX_VALUE = 4 * 1024 ** 2
 
+type Reply = { word: 'value'; said: unknown } | { word: 'error'; said: TentError }
+
 interface Waiting {
-  resolve(value: unknown): void
-  reject(error: Error): void
+  onReply(reply: Reply): void
   onBegun?(scope: number): void
 }
 
@@ -29,12 +30,17 @@ export class EngineLink {
     this.socket.on('error', () => {}) // `control` has broken too, and ends the room.
   }
 
-  ask(word: string, scope: number, body: string, onBegun?: Waiting['onBegun']): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      const number = ++this.#asks
-      this.#send(word, scope, number, body, MAX_ASK, 'What was to be sent to the engine')
-      this.#waiting.set(number, { resolve, reject, onBegun })
-    })
+  async ask(word: string, scope: number, body: string, onBegun?: Waiting['onBegun']) {
+    const number = ++this.#asks
+    this.#send(word, scope, number, body, MAX_ASK, 'What was to be sent to the engine')
+    const reply = await new Promise<Reply>((onReply) =>
+      this.#waiting.set(number, { onReply, onBegun })
+    )
+    // Thrown here, its stack leads to the project's code that waits for it.
+    if (reply.word === 'error') {
+      throw new TentError(reply.said.code, reply.said.message, reply.said.fix)
+    }
+    return reply.said
   }
 
   end(word: 'return' | 'throw', scope: number, body: string): void {
@@ -75,8 +81,6 @@ export class EngineLink {
     const waiting = this.#waiting.get(ask)
     if (word === 'begun') return waiting?.onBegun?.(scope)
     this.#waiting.delete(ask)
-    const said = JSON.parse(body)
-    if (word === 'value') waiting?.resolve(said)
-    else waiting?.reject(new TentError(said.code, said.message, said.fix))
+    waiting?.onReply({ word, said: JSON.parse(body) } as Reply)
   }
 }

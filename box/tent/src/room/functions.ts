@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http'
 import { inspect } from 'node:util'
 import { functionsAmong } from '../api/declared.ts'
 import { TentError } from '../api/errors.ts'
+import { IMAGE_FOLDER } from '../fence.ts'
 import { EngineLink } from './engine.ts'
 import { dbOf, reachOf } from './powers.ts'
 import { Scope } from './scope.ts'
@@ -52,19 +53,24 @@ export class Functions {
       const value = await scope.finish(() => declared.run(context as never))
       this.#engine.end('return', number, JSON.stringify(value) ?? 'null')
     } catch (error) {
-      if (!(error instanceof TentError && error.code === REFUSED))
-        console.error(`${name} failed:`, error)
+      if (!(error instanceof TentError && error.code === REFUSED)) log(name, error)
       this.#engine.end('throw', number, JSON.stringify(describe(error)))
     }
   }
 }
 
 function visitorOf({ headers }: Request | IncomingMessage): string | undefined {
-  const spelled =
-    typeof headers.get === 'function'
-      ? headers.get('tent-caller')
-      : (headers as IncomingMessage['headers'])['tent-caller']
+  const spelled = typeof headers.get === 'function'
+    ? headers.get('tent-caller')
+    : (headers as IncomingMessage['headers'])['tent-caller']
   return spelled ? decodeURIComponent(String(spelled)) : undefined
+}
+
+function log(name: string, error: unknown): void {
+  const lines = (error instanceof TentError ? String(error.stack) : inspect(error)).split('\n')
+  const isOurs = (line: string) =>
+    /^ +at /.test(line) && (line.includes(IMAGE_FOLDER) || line.includes('node:internal'))
+  console.error(`${name} failed: ${lines.filter((line) => !isOurs(line)).join('\n')}`)
 }
 
 function describe(error: unknown): object {

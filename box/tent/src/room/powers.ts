@@ -62,10 +62,9 @@ function byName(make: (name: string) => object): object {
 function undefinedIn(filter: unknown, name: string, depth = 2): TentError | undefined {
   if (typeof filter !== 'object' || !filter || depth === 0) return undefined
   for (const [key, value] of Object.entries(filter)) {
-    const mistake =
-      value === undefined
-        ? new TentError('T0002', `${name}.${key} is undefined.`, 'Leave it out, or give null.')
-        : undefinedIn(value, `${name}.${key}`, depth - 1)
+    const mistake = value === undefined
+      ? new TentError('T0002', `${name}.${key} is undefined.`, 'Leave it out, or give null.')
+      : undefinedIn(value, `${name}.${key}`, depth - 1)
     if (mistake) return mistake
   }
   return undefined

@@ -69,12 +69,21 @@ export class Scope {
   }
 
   #inTurn<Value>(start: () => Promise<Value>): Promise<Value> {
-    const running = this.#unfinished.size > 0 && this.#last ? this.#last.then(start, start) : start()
-    // Another promise, so that Node still sees a rejection that nobody handles.
-    const handedOut = running.finally(() => this.#unfinished.delete(handedOut))
-    this.#last = running
-    this.#unfinished.add(handedOut)
-    return handedOut
+    const before = this.#last
+    const { promise: over, resolve } = Promise.withResolvers<void>()
+    const run = async () => {
+      try {
+        await before
+        return await start()
+      } finally {
+        this.#unfinished.delete(running)
+        resolve()
+      }
+    }
+    const running = run()
+    this.#last = over
+    this.#unfinished.add(running)
+    return running
   }
 
   #spelled(fields: object): string {
