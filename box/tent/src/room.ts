@@ -39,6 +39,10 @@ const control = answerControl<Request>(link, (request) => {
   return null
 })
 
+function load(file: string) {
+  return import(pathToFileURL(file).href)
+}
+
 /** Where the server's files are to run. On the host, it also does what a container would. */
 function settle(files: string, manifest: Manifest): string {
   if (onHost) makePortsPrivate(onHost)
@@ -59,7 +63,6 @@ async function start(files: string, { entry, env = {} }: Start): Promise<'listen
   new Fence(root, files).holdNode()
   hookModules(root, manifest)
 
-  const load = (file: string) => import(pathToFileURL(file).href)
   const loading = async () => {
     if (manifest.definitions) {
       const functions = new Functions(link!)

@@ -68,9 +68,11 @@ function visitorOf({ headers }: Request | IncomingMessage): string | undefined {
 
 function log(name: string, error: unknown): void {
   const lines = (error instanceof TentError ? String(error.stack) : inspect(error)).split('\n')
-  const isOurs = (line: string) =>
-    /^ +at /.test(line) && (line.includes(IMAGE_FOLDER) || line.includes('node:internal'))
   console.error(`${name} failed: ${lines.filter((line) => !isOurs(line)).join('\n')}`)
+}
+
+function isOurs(line: string): boolean {
+  return /^ +at /.test(line) && (line.includes(IMAGE_FOLDER) || line.includes('node:internal'))
 }
 
 function describe(error: unknown): object {
