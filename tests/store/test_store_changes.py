@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from orchestrator.engine.store import changes
+from orchestrator.engine.store import changes, search
 from orchestrator.engine.store.catalog import LAYOUTS_KEPT
 from tests.store.shelf import (
     ADA,
@@ -186,6 +186,14 @@ async def test_a_swap_takes_two_versions_and_each_can_be_undone(shelf):
         assert row == row | expected
 
 
+async def test_a_rename_that_is_still_stated_is_not_undone(shelf):
+    await shelf.apply(notes=table(a=text(), b=text()))
+    await shelf.add(a="A", b="B")
+    await shelf.apply(notes=table(c=text(was="b"), b=text(was="a")))
+    [problem] = await shelf.problems(notes=table(b=text(was="a"), a=text(default="")))
+    assert (problem.code, "notes.c is gone" in problem.message) == ("T2004", True)
+
+
 async def test_renames_that_contradict_each_other_are_refused(shelf):
     await shelf.apply(notes=table(a=text(), b=text()))
     await shelf.add(a="A", b="B")
@@ -341,3 +349,18 @@ async def test_a_view_of_tables_that_were_never_applied_applies_them(shelf):
     shelf.view = await shelf.store.view(project(notes=NOTES))
     await shelf.add(body="a")
     assert not await shelf.store.would_change(project(notes=NOTES))
+
+
+async def test_an_outdated_view_finds_rows_by_an_index_that_is_gone(shelf, monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_TRY", 1)
+    old = await shelf.apply(notes=table(score=number(indexed=True)))
+    await shelf.apply(notes=table(score=number()))
+    for score in range(8):
+        await shelf.add(score=score)
+    assert await shelf.column("score", where={"score": {"gt": 3}}, limit=1, view=old) == [4]
+
+
+async def test_only_so_many_columns_are_indexed(shelf):
+    wide = table(**{f"n{n}": text(indexed=True) for n in range(100)})
+    found = await shelf.problems(**{f"t{n}": wide for n in range(11)})
+    assert codes_and_lines(found) == [("T0003", PROJECT_LINE)]

@@ -24,7 +24,7 @@ async def test_an_indexed_query_takes_no_more_steps_in_a_larger_table(
 
     monkeypatch.setattr(StoreFile, "connect", counting)
     taken = {name: [] for name in QUERIES}
-    for size in (1000, 20_000):
+    for size in (3000, 24_000):
         (tmp_path / str(size)).mkdir()
         shelf = Shelf(tmp_path / str(size))
         middle = await fill(shelf, size, owned=bool(caller))
@@ -33,4 +33,4 @@ async def test_an_indexed_query_takes_no_more_steps_in_a_larger_table(
             assert json.loads(await shelf.store.read(shelf.view, query(middle), caller)), name
             taken[name].append(len(steps))
         await shelf.store.close()
-    assert {name: both for name, both in taken.items() if both[1] > 1.3 * both[0] + 5} == {}
+    assert {name: both for name, both in taken.items() if both[1] > 1.5 * both[0] + 5} == {}

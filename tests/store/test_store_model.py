@@ -7,12 +7,12 @@ import random
 import pytest
 
 from orchestrator.base.errors import TentError
-from orchestrator.engine.store import search
-from tests.store.shelf import ADA, ADMIN, BOB, ask, boolean, number, table, text
+from orchestrator.engine.store import search, zones
+from tests.store.shelf import ADA, ADMIN, BOB, ask, boolean, number, project, table, text
 
 POOLS = {
     "score": [None, -1, 0, 0.5, 2, 1e300],
-    "tag": [None, "", "a", "ab", "b", "é"],
+    "tag": [None, "", "a", "ab", "b", "b\0b", "é" * 64 + "\U0010ffff!"],
     "done": [True, False],
     "slug": [None] * 20 + [f"s{n}" for n in range(40)],
 }
@@ -132,6 +132,7 @@ def answering(run):
 @pytest.mark.parametrize("seed", range(4))
 async def test_the_store_does_what_a_list_of_rows_would(shelf, monkeypatch, seed):
     monkeypatch.setattr(search, "_FIRST_TRY", 2)  # so that few rows take every way
+    monkeypatch.setattr(zones, "_BITS", 2)
     chance = random.Random(seed)
     model = Model(chance, owned=seed % 2)
     read = answering(lambda asked, caller: shelf.store.read(shelf.view, asked, caller))
@@ -155,3 +156,49 @@ async def test_the_store_does_what_a_list_of_rows_would(shelf, monkeypatch, seed
         for _ in range(15 if model.rows else 0):
             await model.check_a_list(read, chance.choice([ADA, BOB, ADMIN]))
     assert len(model.rows) > 20
+
+
+def some_version(chance):
+    def was(names):
+        return chance.choice(names) if chance.random() < 0.3 else None
+
+    def column():
+        kind = text if chance.random() < 0.9 else number
+        return kind(optional=True, unique=chance.random() < 0.3, was=was("abcd"))
+
+    tables = {
+        name: table(was=was("xyz"), **{one: column() for one in "abcd" if chance.random() < 0.6})
+        for name in "xyz"
+        if chance.random() < 0.6
+    }
+    absent = [f"{t}.{c}" for t in tables for c in "abcd" if c not in tables[t]["columns"]]
+    absent += [name for name in "xyz" if name not in tables]
+    return tables, [name for name in absent if chance.random() < 0.7]
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_no_run_of_versions_loses_a_value_or_applies_a_rename_twice(shelf, seed):
+    chance, written, applied = random.Random(seed), [], 0
+    for _ in range(80):
+        tables, removed = some_version(chance)
+        before = shelf.dump()
+        try:
+            await shelf.apply(**tables, removed=removed)
+        except TentError as error:
+            assert error.findings, error  # noqa: PT017
+            assert shelf.dump() == before
+            continue
+        applied += 1
+        for name, one in tables.items():
+            texts = [c for c, shape in one["columns"].items() if shape["type"] == "text"]
+            given = {c: f"value {applied}{name}{c}" for c in texts if chance.random() < 0.5}
+            await shelf.add(name, **given)
+            written += given.values()
+        rows = {name: await shelf.do("list", name) for name in tables}
+        for more in ({"unrelated": table()}, {}):
+            assert await shelf.store.would_change(project(**tables, **more))
+            await shelf.apply(**tables, **more)
+            assert {name: await shelf.do("list", name) for name in tables} == rows, tables
+    kept = str([line for line in shelf.dump() if "zones" not in line])
+    assert [value for value in written if value not in kept] == []
+    assert applied > 10

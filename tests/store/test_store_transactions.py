@@ -12,7 +12,7 @@ import trio.testing
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import KB, MB
-from orchestrator.engine.store import Transaction, file, search
+from orchestrator.engine.store import Transaction, conditions, file, search
 from orchestrator.engine.store.store import READERS
 from tests.store.shelf import Shelf, ask, number, project, refused, table, text
 
@@ -40,7 +40,7 @@ class EndlessCounts:
     def _statement(self):
         self._reached.release()
         self.may_begin.wait()
-        return search.Sql(ENDLESS)
+        return conditions.Sql(ENDLESS)
 
     async def reached(self):
         await trio.to_thread.run_sync(self._reached.acquire)

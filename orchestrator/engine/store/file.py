@@ -12,7 +12,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import KB, MB, format_size
 
 FORMAT = 1
-OLDEST_SQLITE = (3, 35)  # for DROP COLUMN
+OLDEST_SQLITE = (3, 32)
 MAX_ANSWER = 4 * MB
 MAX_LOG = 16 * MB
 
@@ -72,7 +72,7 @@ class StoreFile:
 
     def connect(self, *, writing: bool) -> Connection:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-            message = f"Tables need SQLite 3.35 or later, and Python has {sqlite3.sqlite_version}."
+            message = f"Tables need SQLite 3.32 or later, and Python has {sqlite3.sqlite_version}."
             raise TentError(Code.NOT_RUNNING, message, "Run Tentbox on a newer Python or system.")
         connection = sqlite3.connect(
             f"{self.path.absolute().as_uri()}?mode=rw",

@@ -101,7 +101,9 @@ class Matching(Generic[K]):
             if name in self._declared and name not in self._stated and name not in tried:
                 tried.add(name)
                 holder = self.found.get(name)
-                if not holder or (holder.name == name and self._rename_back(holder, tried)):
+                if holder and (holder.name != name or self._declared[name] in holder.former):
+                    continue  # it has the name by a rename that still stands
+                if not holder or self._rename_back(holder, tried):
                     self.found[name] = one
                     return True
         return False

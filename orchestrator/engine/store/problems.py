@@ -8,6 +8,8 @@ from orchestrator.base.quantities import format_size
 from orchestrator.engine.store.cells import MAX_ROW, cell
 from orchestrator.engine.values import MisfitError, fitted
 
+MAX_INDEXED = 1000  # every connection holds all of SQLite's schema in memory
+
 Places = Sequence[Declared]
 """The nearest first: a column, its table, the project."""
 
@@ -79,6 +81,11 @@ def contradictions(definitions: Definitions) -> Problems:
             fix = f"Take '{name}' out of `removed`, or take its declaration away."
             problems.add(Code.BAD_INPUT, message, fix, places)
 
+    columns = (column for table in definitions.tables.values() for column in table.columns.values())
+    if sum(column.indexed or column.unique for column in columns) > MAX_INDEXED:
+        message = f"More than {MAX_INDEXED:,} columns are indexed or unique."
+        fix = "Keep { indexed: true } for the columns that large tables are searched by."
+        problems.add(Code.TOO_LARGE, message, fix, [definitions])
     for table_name, table in definitions.tables.items():
         check_not_removed(table_name, (table, definitions))
         for name, column in table.columns.items():

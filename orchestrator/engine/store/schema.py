@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from orchestrator.engine.store import zones
 from orchestrator.engine.store.catalog import Catalog, KeptTable
 from orchestrator.engine.store.cells import cell_names
 from orchestrator.engine.store.changes import Fill
@@ -18,31 +19,26 @@ def conform(
     connection: Connection, file: StoreFile, catalog: Catalog, fills: Sequence[Fill]
 ) -> None:
     """What goes, goes first: that works in a full store, and makes room."""
-    indexes = {name: sql for table in catalog.tables for name, sql in _indexes(table)}
+    indexes = {name: made for table in catalog.tables for name, made in _indexes(table)}
     file.lift_quota(connection)
-    for statement in list(_removals(connection, catalog, indexes)):
-        connection.give_up_if_unwanted()
-        connection.execute(statement)
+    wanted = {*indexes, *(f"t{table.number}" for table in catalog.tables)}
+    for name, kind in _made(connection).items():
+        if name not in wanted:
+            connection.give_up_if_unwanted()
+            connection.execute(f"DROP {kind} {name}")
     growth: list[tuple[str, Sequence[object]]] = [
         (sql, ()) for sql in _additions(connection, catalog)
     ]
     for table, column, cells in fills:
         values = ", ".join(f"{name} = ?" for name in cells)
         growth.append((f"UPDATE t{table} SET {values} WHERE c{column} IS NULL", [*cells.values()]))
-    made = _names(connection, "index")
-    growth += [(sql, ()) for name, sql in indexes.items() if name not in made]
+    made = _made(connection)
+    growth += [(sql, ()) for name in indexes if name not in made for sql in indexes[name]]
     for statement, given in growth:
         connection.give_up_if_unwanted()
         file.hold_to_quota(connection)
         connection.execute(statement, given)
     file.lift_quota(connection)
-
-
-def _removals(connection: Connection, catalog: Catalog, indexes: dict[str, str]) -> Iterator[str]:
-    for name in _names(connection, "index") - indexes.keys():
-        yield f"DROP INDEX {name}"
-    for name in _names(connection, "table") - {f"t{table.number}" for table in catalog.tables}:
-        yield f"DROP TABLE {name}"
 
 
 def _additions(connection: Connection, catalog: Catalog) -> Iterator[str]:
@@ -60,11 +56,11 @@ def _additions(connection: Connection, catalog: Catalog) -> Iterator[str]:
                 yield f"ALTER TABLE {name} {change} {cell}"
 
 
-def _indexes(table: KeptTable) -> Iterator[tuple[str, str]]:
-    def index(*cells: str, unique: bool = False) -> tuple[str, str]:
+def _indexes(table: KeptTable) -> Iterator[tuple[str, list[str]]]:
+    def index(*cells: str, unique: bool = False) -> tuple[str, list[str]]:
         name = f"t{table.number}_{'_'.join(cells)}{'_unique' * unique}"
         on = f"t{table.number} ({', '.join(cells)})"
-        return name, f"CREATE {'UNIQUE ' * unique}INDEX {name} ON {on}"
+        return name, [f"CREATE {'UNIQUE ' * unique}INDEX {name} ON {on}"]
 
     yield index("id", unique=True)
     yield index("created")
@@ -77,15 +73,17 @@ def _indexes(table: KeptTable) -> Iterator[tuple[str, str]]:
             yield index(f"c{column.number}", unique=column.declared.unique)
             if table.owned:
                 yield index("owner", f"c{column.number}")
+            yield from zones.parts(f"t{table.number}", f"c{column.number}", column.declared)
 
 
 def _cells(table: KeptTable) -> list[str]:
     return [name for column in table.columns for name in cell_names(column.number, column.declared)]
 
 
-def _names(connection: Connection, kind: str) -> set[str]:
-    statement = "SELECT name FROM sqlite_master WHERE type = ? AND name GLOB 't[0-9]*'"
-    return {name for (name,) in connection.execute(statement, (kind,)).fetchall()}
+def _made(connection: Connection) -> dict[str, str]:
+    """The kind of each table, index and trigger, with the tables last."""
+    ours = "SELECT name, type FROM sqlite_master WHERE name GLOB 't[0-9]*'"
+    return dict(connection.execute(f"{ours} ORDER BY type = 'table'").fetchall())
 
 
 def _cells_made(connection: Connection, table: str) -> set[str]:

@@ -2,23 +2,20 @@
 
 SQLite cannot know whether a range holds ten rows or a million, and either wrong guess reads the
 whole table. So where there is a choice, each way is tried for a few rows, then for more, until one
-proves short. A `+` before a column keeps SQLite from using that column's index.
+proves short.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from orchestrator.engine.store.asks import Key, Test
 from orchestrator.engine.store.cells import Cell
+from orchestrator.engine.store.conditions import Sql, all_of, beyond, by_position, joined, served
 from orchestrator.engine.store.file import Connection
-from orchestrator.engine.store.views import CREATED, ID, OWNER, POSITION, Field, TableView
+from orchestrator.engine.store.views import CREATED, OWNER, POSITION, Field, TableView
+from orchestrator.engine.store.zones import Zones, zones_for
 
 _FIRST_TRY = 128
-
-
-class Sql(NamedTuple):
-    text: str
-    values: tuple[Cell, ...] = ()
 
 
 class Way(NamedTuple):
@@ -26,6 +23,7 @@ class Way(NamedTuple):
 
     field: Field
     in_order: bool
+    zones: Zones | None = None
 
 
 class Search:
@@ -36,7 +34,7 @@ class Search:
     ) -> None:
         self._connection = connection
         self._table = table
-        self._tests = [part for test in tests for part in _by_position(table, test)]
+        self._tests = [part for test in tests for part in by_position(table, test)]
         self._keys = keys
         self._stretches: list[list[Test]] = []
 
@@ -46,7 +44,7 @@ class Search:
         while pairs:
             key, value = pairs.pop()
             ties = [Test(tied.field, "{0} IS ?", (same,), "one") for tied, same in pairs]
-            self._stretches += [[*ties, test] for test in _beyond(key, value)]
+            self._stretches += [[*ties, test] for test in beyond(key, value)]
 
     def count(self) -> Sql:
         where = self._where(self._choose(0).field, self._tests)
@@ -60,14 +58,27 @@ class Search:
 
     def _choose(self, needed: int) -> Way:
         ways = self._ways()
-        rows = max(_FIRST_TRY, 2 * needed)
+        rows = first_try = max(_FIRST_TRY, 2 * needed)
         while len(ways) > 1:
             for way in ways:
                 if self._is_short(way, rows, needed):
                     return way
             self._connection.give_up_if_unwanted()
+            if rows == first_try and (by_zones := self._ways_by_zones(ways)):
+                ways = by_zones + [way for way in ways if way.field is not POSITION]
             rows *= 4
         return ways[0]
+
+    def _ways_by_zones(self, ways: list[Way]) -> list[Way]:
+        if not self._keys or self._keys[0].field is not POSITION:
+            return []
+        tests = [*self._tests, *(test for stretch in self._stretches for test in stretch)]
+        found = (
+            zones_for(self._connection, self._table, way.field, tests, self._keys[0].descending)
+            for way in ways
+            if not way.in_order
+        )
+        return [Way(POSITION, True, zones) for zones in found if zones]
 
     def _ways(self) -> list[Way]:
         lead = self._keys[0].field if self._keys else None
@@ -92,9 +103,9 @@ class Search:
 
     def _is_short(self, way: Way, rows: int, needed: int) -> bool:
         """Whether the way ends within so many rows, or has filled the page by then."""
-        own = _served(way.field, self._tests)
+        own = served(way.field, self._tests)
         if way.in_order:
-            passes = _all_of(self._tests, None)
+            passes = all_of(self._tests, None)
             tried = self._select(way, own, f"{passes.text} AS passes", rows, passes.values)
         else:
             where = self._where(way.field, own)
@@ -107,12 +118,16 @@ class Search:
         self, way: Way, tests: list[Test], what: str, most: int, values: tuple[Cell, ...] = ()
     ) -> Sql:
         """In the order of the keys, and ready for a LIMIT of up to `most`."""
+        if way.zones:
+            start_of_page = [test for stretch in self._stretches for test in stretch]
+            rows = way.zones.rows([*tests, *start_of_page])
+            return Sql(f"SELECT {what} FROM {rows.text}", values + rows.values)
         start = f"SELECT {what} FROM {self._table.sql}"
         if not self._stretches:
             where = self._where(way.field, tests)
             return Sql(f"{start}{where.text}{_order(self._keys, way)}", values + where.values)
         if not way.in_order:
-            either = _joined(" OR ", (_all_of(stretch, None) for stretch in self._stretches))
+            either = joined(" OR ", (all_of(stretch, None) for stretch in self._stretches))
             after = Test(POSITION, f"({either.text})", either.values, "any")
             where = self._where(way.field, [*tests, after])
             return Sql(f"{start}{where.text}{_order(self._keys, way)}", values + where.values)
@@ -131,63 +146,16 @@ class Search:
             order = _order(self._keys[sum(test.reach == "one" for test in stretch) :], way)
             text = f"SELECT * FROM ({start}{where.text}{order} LIMIT {most})"
             parts.append(Sql(text, values + where.values))
-        return _joined(" UNION ALL ", parts)
+        return joined(" UNION ALL ", parts)
 
     def _where(self, along: Field, tests: list[Test]) -> Sql:
         if not tests:
             return Sql("")
-        every = _all_of(tests, along)
+        every = all_of(tests, along)
         return Sql(f" WHERE {every.text}", every.values)
-
-
-def _served(along: Field, tests: list[Test]) -> list[Test]:
-    """Every index ends in the position, and on an owned table has a twin that starts by owner."""
-    usable = [test for test in tests if test.reach != "any"]
-    is_pinned = any(test.field is along and test.reach == "one" for test in usable)
-    return [
-        test
-        for test in usable
-        if test.field is along
-        or (test.field is POSITION and is_pinned)
-        or (test.field is OWNER and along is not ID)
-    ]
-
-
-def _all_of(tests: list[Test], along: Field | None) -> Sql:
-    served = {id(test) for test in _served(along, tests)} if along else ()
-    texts = [test.sql.format("+" * (id(test) not in served) + test.field.sql) for test in tests]
-    values = tuple(value for test in tests for value in test.values)
-    return Sql(f"({' AND '.join(texts) or 1})", values)
-
-
-def _joined(between: str, parts: Iterable[Sql]) -> Sql:
-    listed = list(parts)
-    values = tuple(value for part in listed for value in part.values)
-    return Sql(between.join(part.text for part in listed), values)
 
 
 def _order(keys: Sequence[Key], way: Way) -> str:
     plus = "" if way.in_order else "+"
     terms = [f"{plus}{key.field.sql}{' DESC' if key.descending else ''}" for key in keys]
     return f" ORDER BY {', '.join(terms)}"
-
-
-def _beyond(key: Key, value: Cell) -> list[Test]:
-    """Null comes before every value, and every value is at least minus infinity."""
-    field = key.field
-    if not key.descending:
-        return [Test(field, "{0} > ?", (float("-inf") if value is None else value,), "from")]
-    if value is None:
-        return []
-    lower = Test(field, "{0} < ?", (value,), "to")
-    return [lower] if field is POSITION else [lower, Test(field, "{0} IS NULL", (), "one")]
-
-
-def _by_position(table: TableView, test: Test) -> list[Test]:
-    """`createdAt` never decreases, so a stretch of time is a stretch of positions."""
-    if test.field is not CREATED or test.reach in ("any", "some") or not test.values:
-        return [test]
-    rows = f"SELECT n FROM {table.sql} WHERE {test.sql.format('created')} ORDER BY created"
-    first = Test(POSITION, f"{{0}} >= ({rows}, n LIMIT 1)", test.values, "from")
-    last = Test(POSITION, f"{{0}} <= ({rows} DESC, n DESC LIMIT 1)", test.values, "to")
-    return [bound for bound in (first, last) if test.reach in ("one", bound.reach)]

@@ -96,9 +96,14 @@ class Store:
         if op in asks.WRITES:
             message = f"A query only reads, so it cannot {op} a row."
             raise TentError(Code.FORBIDDEN, message, "Declare the function with change(…).")
+
+        def work(connection: Connection) -> bytes:
+            return read(connection, table, op, ask, caller)
+
+        is_one_statement = not ask.get("where") and not ask.get("after")
         reader = await self._take_reader()
         try:
-            return await reader.run(lambda connection: read(connection, table, op, ask, caller))
+            return await reader.run(work if is_one_statement else _at_one_moment(work))
         finally:
             self._give_back(reader)
 
