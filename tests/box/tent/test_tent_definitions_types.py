@@ -94,6 +94,7 @@ STRICT = {"strict": True, "target": "es2022", "noUnusedLocals": True, "declarati
 CONFIGS = {
     "bundler": {"compilerOptions": STRICT | {"module": "esnext", "moduleResolution": "bundler"}},
     "node": {"compilerOptions": STRICT | {"module": "nodenext"}, "files": ["tent.ts"]},
+    "from the top": {"compilerOptions": STRICT | {"paths": {"*": ["./*"]}}},
     "only src": {"compilerOptions": STRICT, "include": ["src"]},
 }
 
@@ -122,20 +123,29 @@ def test_the_examples_of_the_docs_pass_the_check(workspace):
     assert checked(workspace, examples()) == []
 
 
-@pytest.mark.parametrize("config", [None, *CONFIGS])
+@pytest.mark.parametrize(
+    "config",
+    [None, "from the top", "only src", pytest.param("node", marks=pytest.mark.slow)],
+)
 def test_the_types_follow_the_definitions(workspace, config):
     files = {"tsconfig.json": json.dumps(CONFIGS[config]), "src/a.ts": ""} if config else {}
     findings = checked(workspace, {"tent.ts": PRECISE, **files})
     assert summary(findings) == WRONG, findings
 
 
+def test_they_need_neither_the_types_of_the_dom_nor_those_of_node(workspace):
+    config = {"compilerOptions": {"lib": ["es2022"], "types": [], "strict": False}}
+    source = re.sub(r"export \* from .*", "", examples()["tent.ts"])
+    assert checked(workspace, {"tent.ts": source, "tsconfig.json": json.dumps(config)}) == []
+
+
 def test_saved_types_serve_an_editor_and_an_old_copy_does_not_mislead_the_check(workspace):
     config = {"tsconfig.json": json.dumps(CONFIGS["bundler"])}
-    checked(workspace, {"tent.ts": PRECISE, **config})
+    assert summary(checked(workspace, {"tent.ts": PRECISE, **config})) == WRONG
     ran = workspace.exec("tent", "types")
     assert (ran.exit, ran.stderr) == (0, "")
-    saved = {"tent-env.d.ts": ran.stdout, **config}
-    assert summary(checked(workspace, {"tent.ts": PRECISE, **saved})) == WRONG
+    workspace.save({"tent-env.d.ts": ran.stdout})
+    workspace.build()
 
     tsc = "$(dirname $(readlink -f $(which tent)))/../node_modules/.bin/tsc"
     said = workspace.exec("sh", "-c", f"cd /box/project && {tsc} --noEmit --pretty false").stdout
@@ -151,7 +161,10 @@ def test_saved_types_serve_an_editor_and_an_old_copy_does_not_mislead_the_check(
 def test_they_are_the_same_for_a_projects_own_typescript(tentbox, version):
     files = {"package.json": manifest(typescript=version), "tent.ts": PRECISE}
     workspace = tentbox.create(files)
-    for options in ({"moduleResolution": "node"}, CONFIGS["bundler"]["compilerOptions"]):
+    for options in (
+        {"moduleResolution": "node", "baseUrl": "."},
+        CONFIGS["bundler"]["compilerOptions"],
+    ):
         config = {"tsconfig.json": json.dumps({"compilerOptions": STRICT | options})}
         findings = checked(workspace, files | config)
         assert summary(findings) == WRONG, findings

@@ -20,9 +20,11 @@ export function secret(name: string): string {
   return `{{secret:${typeof name === 'string' ? name : ''}}}`
 }
 
+type ServiceRequest = Pick<RequestInit, keyof RequestInit & ('method' | 'headers' | 'body')>
+
 export interface ServiceClient {
   /** `path` is added to the service's `url`. */
-  fetch(path: string, options?: Pick<RequestInit, 'method' | 'headers' | 'body'>): Promise<Response>
+  fetch(path: string, options?: ServiceRequest): Promise<Response>
 }
 
 export type ServiceClients = { readonly [Name in keyof Services]: ServiceClient }

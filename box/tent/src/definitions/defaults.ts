@@ -27,6 +27,7 @@ export function describeDefault(part: Part, bounds: Bounds): unknown {
     return part.report(codes.badOption, 'is a function', fix)
   }
   if (bounds.type === 'time') return describeTime(part)
+  if (isNow(part, value)) return reportNow(part)
   const misfit = MISFITS[bounds.type](value, bounds)
   return misfit ? part.report(codes.badOption, misfit, FIX) : value
 }
@@ -75,11 +76,16 @@ function describeTime(part: Part): string | undefined {
   const year = moment?.getUTCFullYear() ?? NaN
   if (!moment || !(year >= 1 && year <= 9999))
     return part.shouldBe('a valid Date, or a time such as "2026-01-31T09:30:00Z"', FIX)
-  if (moment.getTime() >= part.review.began && moment.getTime() <= Date.now()) {
-    const fix = 'Every row has "createdAt". For another time, pass new Date() to "add".'
-    return part.report(codes.badOption, 'is the time of the build, and would stay that', fix)
-  }
-  return moment.toISOString()
+  return isNow(part, moment.getTime()) ? reportNow(part) : moment.toISOString()
+}
+
+function isNow({ review }: Part, time: unknown): boolean {
+  return typeof time === 'number' && review.began <= time && time <= Date.now()
+}
+
+function reportNow(part: Part): undefined {
+  const fix = 'Every row has "createdAt". For another time, pass it to "add".'
+  return part.report(codes.badOption, 'is the time of the build, and would stay that', fix)
 }
 
 function parseTime(value: unknown): Date | undefined {

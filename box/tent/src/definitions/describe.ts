@@ -30,7 +30,7 @@ interface Entry {
 export function describe(review: Review, exports?: Exports): Omit<Evaluation, 'read'> {
   const [tableNames, screens] = [new TableNames(), new Screens()]
   const exportNames = new Map(Object.entries(exports ?? {}).map(([name, value]) => [value, name]))
-  const whole = new Part(review, undefined, DEFINITIONS_FILE, {
+  const whole = new Part(review, undefined, `the file ${DEFINITIONS_FILE}`, {
     call: startOf(DEFINITIONS_FILE),
     steps: [],
   })
@@ -120,7 +120,7 @@ function projectAmong(exports: Exports, whole: Part): Part | undefined {
   }
   const stray = [...review.declared.keys()].find(({ kind }) => kind === 'project')
   const fix = `End it with: export default project({ name: 'my-app' })`
-  const place = stray ? review.argument(stray, 0, undefined, DEFINITIONS_FILE) : whole
+  const place = stray ? review.argument(stray, 0, undefined, whole.subject) : whole
   return place.report(codes.noProject, 'does not have project(…) as its default export', fix)
 }
 

@@ -36,7 +36,7 @@ export function explainThrown(thrown: unknown, root: string): Mistake {
   if (unknown) return unknownImport(unknown, place.file, root)
   return failure(
     `failed while it was loaded: ${error ? `${error.name}: ${error.message}` : inspect(thrown)}`,
-    'Correct it, or move that work into a "run". A build loads the file with no network, and without the values of "env set".',
+    fixFor(error?.message ?? ''),
     place,
   )
 }
@@ -44,6 +44,15 @@ export function explainThrown(thrown: unknown, root: string): Mistake {
 export function failure(predicate: string, fix: string, call = startOf(DEFINITIONS_FILE)): Mistake {
   const message = `${DEFINITIONS_FILE} ${predicate}`
   return { code: codes.definitionsFailed, level: 'error', message, fix, spot: { call, steps: [] } }
+}
+
+function fixFor(message: string): string {
+  const [, name = '', fault] = /^(\S+) is not (defined|a function)$/.exec(message) ?? []
+  if (fault === 'defined' && name in tent) return `Import ${name} from "tent".`
+  if (/^(?:anyone|signedIn|nobody)$/.test(name)) return `Write ${name} without the brackets.`
+  const [, builder = '', method] = /^(\w+)\(\.\.\.\)\.(\w+)$/.exec(name) ?? []
+  if (builder in tent) return `Give options inside the call, as in ${builder}({ ${method}: … }).`
+  return 'Correct it, or move that work into a "run". A build loads the file with no network, and without the values of "env set".'
 }
 
 function unknownImport(name: string, file: string, root: string): Mistake {

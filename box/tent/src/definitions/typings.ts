@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import type { Mirror } from '../project/mirror.ts'
-import type { Names } from './evaluation.ts'
+import { DEFINITIONS_FILE, type Names } from './evaluation.ts'
 
 const COMPILED = path.join(import.meta.dirname, '..')
 const PUBLIC_MODULES = new Map([
@@ -11,6 +11,8 @@ const PUBLIC_MODULES = new Map([
 ])
 const MARK = '// Made by `tent types`.'
 const HEADING = `${MARK} Keep it beside tent.ts, and make it anew when a definition comes, goes or is renamed.\n/* eslint-disable */\n`
+/** They merge with the real ones, and stand in where a tsconfig has neither DOM's nor Node's types. */
+const GLOBALS = ['AbortSignal', 'Request', 'RequestInit', 'Response']
 const RELATIVE_IMPORT = /(?<=\bfrom |\bimport\(?\s?)["'](\.[^"']*)\.[jt]s["']/g
 
 /** `top` is the way from the file to the top of the project. */
@@ -36,7 +38,10 @@ export function typings(names: Names | undefined, top = '.'): string {
     )
     return `export interface ${kind} {\n${members.join('')}}\n`
   })
-  return [HEADING, ambient(moduleName('api/names'), interfaces.join('')), ...modules].join('\n')
+  const globals = GLOBALS.map((name) => `interface ${name} {}\n`).join('')
+  return [HEADING, globals, ambient(moduleName('api/names'), interfaces.join('')), ...modules].join(
+    '\n',
+  )
 }
 
 /**
@@ -50,9 +55,12 @@ export async function withTypings<Result>(
 ): Promise<Result> {
   const folder = mirror.pathOf('node_modules/tent')
   const installed = fs.existsSync(folder) && fs.readlinkSync(folder)
-  const saved = mirror.files
-    .filter((file) => file.endsWith('.d.ts') && mirror.text(file).includes(MARK))
-    .map((file) => ({ file: mirror.pathOf(file), text: mirror.text(file) }))
+  const saved = mirror.files.filter(
+    (file) => file.endsWith('.d.ts') && mirror.text(file).includes(MARK),
+  )
+  const originals = [DEFINITIONS_FILE, ...saved]
+    .map((file) => mirror.pathOf(file))
+    .map((file) => ({ file, bytes: fs.readFileSync(file) }))
   try {
     if (installed) fs.unlinkSync(folder)
     fs.mkdirSync(folder)
@@ -60,10 +68,12 @@ export async function withTypings<Result>(
     fs.writeFileSync(path.join(folder, 'client.d.ts'), '/// <reference path="index.d.ts" />\n')
     const exports = { '.': { types: './index.d.ts' }, './client': { types: './client.d.ts' } }
     fs.writeFileSync(path.join(folder, 'package.json'), JSON.stringify({ exports }))
-    for (const { file } of saved) fs.writeFileSync(file, '')
+    for (const file of saved) fs.writeFileSync(mirror.pathOf(file), '')
+    // By "baseUrl", `tent` leads to tent.ts itself. A declared module wins over that, once it is read.
+    fs.appendFileSync(mirror.pathOf(DEFINITIONS_FILE), "\nimport './node_modules/tent/index.js'\n")
     return await check()
   } finally {
-    for (const { file, text } of saved) fs.writeFileSync(file, text)
+    for (const { file, bytes } of originals) fs.writeFileSync(file, bytes)
     fs.rmSync(folder, { recursive: true, force: true })
     if (installed) fs.symlinkSync(installed, folder)
   }
