@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { contentOf } from '../bundle/content.ts'
+import { DEFINITIONS_FILE } from '../definitions/evaluation.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { hasError } from '../findings/finding.ts'
 import { unresolvedImport } from '../findings/imports.ts'
@@ -18,6 +19,7 @@ import {
 import { freezeModule, importsIn, freezeStyle, servedUrl } from './dev-output.ts'
 import type { DevServer } from './dev-server.ts'
 import type { Page } from './page.ts'
+import { inlinedIn } from './private-assets.ts'
 import {
   type Address,
   encodePath,
@@ -27,6 +29,7 @@ import {
   type Reference,
 } from './references.ts'
 import { isPrivate, mediaType, type Site } from './site.ts'
+import { serverCodeInPage } from './tent-modules.ts'
 import { privateFileFinding } from './vite-config.ts'
 
 const JAVASCRIPT = mediaType('module.js')
@@ -108,6 +111,10 @@ export class Crawl {
     const served = servedUrl(address.path + address.query, this.site.mirror)
 
     if (kind === 'script' || kind === 'file') return this.#keepAsset(address, file, from)
+    if (file === DEFINITIONS_FILE) {
+      const { mirror, findings } = this.site
+      return void findings.push(serverCodeInPage(mirror, file, mirror.fileOf(from.file)))
+    }
     if (kind === 'style' && (!file || !isCssRequest(file)))
       return this.#keepAsset(address, file, from)
     if (this.#visited.has(served)) return
@@ -129,6 +136,7 @@ export class Crawl {
         this.server.client.transformRequest(request),
       )
       if (!result) return
+      if (!request.includes('/node_modules/')) this.#refuseInlined(result.code, file)
       const frozen = (kind === 'style' ? freezeStyle : freezeModule)(
         result,
         request,
@@ -152,6 +160,12 @@ export class Crawl {
     }
   }
 
+  #refuseInlined(code: string, user: string | undefined): void {
+    const { mirror, findings } = this.site
+    for (const file of inlinedIn(code, this.site))
+      findings.push(privateFileFinding(mirror, file, mirror.fileOf(user)))
+  }
+
   /** If a dependency is yet to be bundled, this crawl only serves to find the others. */
   async #worthFollowing(request: string, references: Link[]): Promise<Link[]> {
     const module = await this.server.client.moduleGraph.getModuleByUrl(request)
@@ -164,8 +178,10 @@ export class Crawl {
   #keepAsset(address: Address, file: string | undefined, from: Referrer): void {
     // A page's own references are the site's to follow, by the rules for unbuilt files.
     if (!file || ('html' in from && this.site.fileAt(address.path))) return
-    if (isPrivate(file, this.site.layout)) this.site.findings.push(privateFileFinding(file))
-    else this.#assets.set(servedUrl(address.path, this.site.mirror), file)
+    const { mirror, layout, findings } = this.site
+    if (isPrivate(file, layout))
+      findings.push(privateFileFinding(mirror, file, mirror.fileOf(from.file)))
+    else this.#assets.set(servedUrl(address.path, mirror), file)
   }
 
   /** The file in the mirror that Vite would serve here, be it the project's, a plugin's or a package's. */

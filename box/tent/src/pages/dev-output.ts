@@ -19,6 +19,7 @@ const NEW_URL = new RegExp(
   String.raw`new URL\((?:/\* @vite-ignore \*/ )?${STRING}, '' \+ import\.meta\.url\)`,
   'g',
 )
+const NEW_URL_OF_EARLIER_VITE = /new URL\(("\/(?:[^"\\\n]|\\.)*"), import\.meta\.url\)/g
 const WORKER_URL = /("\/[^"\n]*[?&]worker_file&type=\w+[^"\n]*")/g
 const ONLY_EXPORT = new RegExp(`^export default ${STRING};?\\s*$`)
 const EMBEDDED_CSS = new RegExp(`(?:const __vite__css =|^export default) ${STRING}`)
@@ -116,8 +117,8 @@ function assetsOf(code: string, request: string): Link[] {
   if (isCssRequest(request) && !isUrlImport) {
     return cssReferences(JSON.parse(EMBEDDED_CSS.exec(code)?.[1] ?? '""'))
   }
-  const literals = [...code.matchAll(NEW_URL), ...code.matchAll(WORKER_URL)].map(
-    (match) => match[1],
+  const literals = [NEW_URL, NEW_URL_OF_EARLIER_VITE, WORKER_URL].flatMap((form) =>
+    [...code.matchAll(form)].map((match) => match[1]),
   )
   if (isUrlImport || !/\.(?:[cm]?[jt]sx?|json)(?:\?|$)/.test(request))
     literals.push(ONLY_EXPORT.exec(code)?.[1])

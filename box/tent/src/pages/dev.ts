@@ -67,7 +67,7 @@ export class DevPages {
   async #crawl(running: Running, layout: Layout): Promise<Site> {
     const { server, dependencies } = running
     const site = (this.#site = new Site(this.mirror, layout, server.vite.config, 'dev'))
-    const resolution = JSON.stringify([site.mappings, layout.server])
+    const resolution = JSON.stringify([site.mappings, layout.server, layout.definitions])
     if (resolution !== running.resolution) server.client.moduleGraph.invalidateAll()
     running.resolution = resolution
     this.#imported = await new Crawl(server, dependencies, site, this.#marks).run()

@@ -7,7 +7,8 @@ import { privateFileFinding } from './vite-config.ts'
 export function privateAssets(mirror: Mirror, currentSite: () => Site | undefined): Plugin {
   function guard(id: string): void {
     const [file, site] = [mirror.fileOf(id), currentSite()]
-    if (file && site && isPrivate(file, site.layout)) site.findings.push(privateFileFinding(file))
+    if (file && site && isPrivate(file, site.layout))
+      site.findings.push(privateFileFinding(mirror, file))
   }
 
   return {
@@ -23,9 +24,21 @@ export function privateAssets(mirror: Mirror, currentSite: () => Site | undefine
       return { build: { assetsInlineLimit } }
     },
     generateBundle(_options, output) {
+      const site = currentSite()
       for (const emitted of Object.values(output)) {
         if (emitted.type === 'asset') emitted.originalFileNames?.forEach(guard)
+        const text = emitted.type === 'asset' ? emitted.source : emitted.code
+        if (site && typeof text === 'string') inlinedIn(text, site).forEach(guard)
       }
     },
   }
+}
+
+/** The private files that `text` holds as data URLs. With `?inline`, no hook is asked at all. */
+export function inlinedIn(text: string, { mirror, layout }: Site): string[] {
+  if (!text.includes(';base64,')) return []
+  return mirror.files.filter((file) => {
+    const encoded = isPrivate(file, layout) && mirror.content(file).read().toString('base64')
+    return encoded && text.includes(`;base64,${encoded}`)
+  })
 }

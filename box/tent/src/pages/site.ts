@@ -7,6 +7,7 @@ import { type Content, PerContent } from '../bundle/content.ts'
 import type { BrowserFile } from '../bundle/writer.ts'
 import { codes } from '../codes.ts'
 import type { Mode } from '../command.ts'
+import { DEFINITIONS_FILE } from '../definitions/evaluation.ts'
 import { type Finding, placeAt } from '../findings/finding.ts'
 import { otherCaseFix } from '../findings/imports.ts'
 import { scriptSyntax, styleSyntax } from '../findings/syntax.ts'
@@ -16,6 +17,7 @@ import { listFiles, type Mirror } from '../project/mirror.ts'
 import { type Mapping, mappingsOf } from './import-maps.ts'
 import { findPages, type Page } from './page.ts'
 import { cssReferences, localAddress, type Reference } from './references.ts'
+import { serverCodeInPage } from './tent-modules.ts'
 
 /** Of use only to a build. */
 const BUILD_INPUT =
@@ -50,7 +52,10 @@ export class Site {
     this.#publicFiles = new Map(
       names.map((name) => [`/${name}`, path.relative(mirror.root, path.join(publicDir, name))]),
     )
-    for (const page of this.pages) this.#checkInlineScripts(page)
+    for (const page of this.pages) {
+      this.#checkInlineScripts(page)
+      if (layout.definitions) this.#checkForDefinitions(page)
+    }
   }
 
   /** The first to claim a URL keeps it. */
@@ -129,6 +134,12 @@ export class Site {
     })
   }
 
+  #checkForDefinitions({ references, path: pagePath, file }: Page): void {
+    const targets = references.flatMap(({ url }) => localAddress(url, pagePath)?.path ?? [])
+    if (targets.some((target) => this.fileAt(target) === DEFINITIONS_FILE))
+      this.findings.push(serverCodeInPage(this.mirror, DEFINITIONS_FILE, file))
+  }
+
   #checkInlineScripts(page: Page): void {
     for (const { kind, text, offset } of page.inlineScripts) {
       if (kind === 'importmap') continue
@@ -148,6 +159,8 @@ export class Site {
 
 export function isPrivate(file: string, layout: Layout): boolean {
   return (
+    file === DEFINITIONS_FILE ||
+    file === `${DEFINITIONS_FILE}.map` ||
     file === layout.server ||
     file === `${layout.server}.map` ||
     /(?:^|\/)\.env(?:\.[^/]+)?$/.test(file)
