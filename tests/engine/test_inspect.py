@@ -25,7 +25,23 @@ DISABLED = '<button id="off" disabled style={{ pointerEvents: "none" }}>Off</but
 HEADING = "<h1 id=title>😀 Tags\r\n</h1>"
 LINK = '<a id="away" href="/plain">Away</a>'
 HOLDER = '<div id="holder"></div>'
+SCREENS = {
+    "docs": "/docs/*",
+    "section": "/docs/:name/*",
+    "note": "/notes/:id",
+    "newNote": "/notes/new",
+    "notes": "/notes",
+    "history": "/:kind/:id/history",
+    "cafe": "/café",
+    "tab": "/tabs#/:name",
+    "old": "/old",
+}
 FILES = {
+    "tent.ts": "import { project, screen } from 'tent'\nexport default project()\n"
+    + "\n".join(
+        f"export const {name} = screen('{name}', {{ path: '{path}', file: 'src/App.tsx' }})"
+        for name, path in SCREENS.items()
+    ),
     "index.html": f"""\ufeff<!doctype html>\r\n<html lang="en"><head><meta charset="utf-8">\r
         <title>😀</title></head><body>{HEADING}{LINK}{HOLDER}<div id="root"></div>\r
         <script>holder.innerHTML = '<i id="made">Made</i>'; var pressed = []\r
@@ -172,6 +188,30 @@ def test_a_click_names_its_tag_and_the_page_knows_nothing_of_it(framer):
     assert framer.output.locator("tentbox-highlight").count() == 0
     framer.output.click("#count")
     framer.output.wait_for_selector("text=😀 1")
+
+
+def test_a_click_names_the_most_specific_screen_of_the_route_that_shows(framer):
+    framer.connect("/notes/7")
+    framer.inspect(True)
+    assert framer.pick("#title") == ("note", HEADING)
+    routes = {
+        "/notes/new?draft#top": "newNote",
+        "/notes/": "notes",
+        "/notes/index.html": "notes",
+        "/notes/a%2Fb": "note",
+        "/notes/7/history": "history",
+        "/notes/7/more": "index.html",
+        "/docs": "docs",
+        "/docs/a/history": "section",
+        "/docsy": "index.html",
+        "/café": "cafe",
+        "/tabs#/one?open": "tab",
+        "/tabs": "index.html",
+        "/old.html": "old",
+    }
+    for route, screen in routes.items():
+        framer.output.evaluate("(route) => history.pushState(null, '', route)", route)
+        assert framer.pick("#title") == (screen, HEADING), route
 
 
 def test_the_script_leaves_no_tag_and_no_quirks(framer):

@@ -6,15 +6,19 @@ import { Inspector } from './inspector.ts'
 import { ownOrigin } from './own-origin.ts'
 import { type Page, readPage } from './page.ts'
 import { watchRequests } from './requests.ts'
+import { Screens } from './screens.ts'
 import { Sources } from './sources.ts'
 
 function serveFramer(page: Page): void {
   const ask = ownOrigin(page.hasPolicy)
   const sources = new Sources(page, ask)
   const entries = new Entries(sources)
+  const screens = new Screens(ask)
   const inspector = new Inspector({
-    onPick: ({ file, from, to }) =>
-      framer.tell({ tentbox: 'inspected', screen: page.screen, place: { file, from, to } }),
+    async onPick({ file, from, to }) {
+      const screen = (await screens.nameAt(location)) ?? page.screen
+      framer.tell({ tentbox: 'inspected', screen, place: { file, from, to } })
+    },
     onEscape: () => framer.tell({ tentbox: 'escape' }),
   })
   const framer = new Framer(ask, {
@@ -22,7 +26,10 @@ function serveFramer(page: Page): void {
       framer.tell({ tentbox: 'location', url: location.href })
       entries.deliverTo(version, (batch) => framer.tell({ tentbox: 'console', entries: batch }))
     },
-    onInspect: (on) => inspector.turn(on),
+    onInspect(on) {
+      if (on) screens.load()
+      inspector.turn(on)
+    },
   })
 
   watchConsole(entries)
