@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import trio
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.names import Caller
 from orchestrator.base.quantities import MB
 from orchestrator.boxes.link import OnVisit
 from orchestrator.boxes.runtime import Kind
@@ -30,7 +31,7 @@ class Pages:
 class Browser:
     def __init__(self, boxes: Boxes, pages: Pages, console: OutputConsole) -> None:
         self.box = boxes.start(Kind.BROWSER, pages.on_visit)
-        self.user: str | None = None
+        self.user: Caller | None = None
         """Whose requests the output makes."""
         self.io_evals = 0
         """Those that it has been sent, and has not answered."""

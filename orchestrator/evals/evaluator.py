@@ -10,6 +10,7 @@ import trio
 
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.events import Listeners
+from orchestrator.base.names import Caller
 from orchestrator.base.quantities import format_size
 from orchestrator.base.text import clipped
 from orchestrator.boxes.lifecycle import State
@@ -52,7 +53,7 @@ class Evaluator:
         )
 
     @property
-    def user(self) -> str | None:
+    def user(self) -> Caller | None:
         return self._browser.user if self._browser else None
 
     @property
@@ -103,7 +104,7 @@ class Evaluator:
         self.repaints.tell()
         return result
 
-    async def act_as(self, user: str | None) -> Result:
+    async def act_as(self, user: Caller | None) -> Result:
         self.wake().user = user
         return await self.act("reload")
 

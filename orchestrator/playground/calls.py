@@ -210,10 +210,11 @@ class BoxsCalls(Calls):
         return await self._workspace.evaluator.output_url()
 
     @call
-    async def act_as(self, /, user: str | None) -> Result:
-        if user is not None:
-            check_caller(Caller(user))
-        return await self._workspace.evaluator.act_as(user)
+    async def act_as(self, /, user: str | None, roles: list[str] | None = None) -> Result:
+        if user is None and roles:
+            raise TentError(Code.BAD_INPUT, "Nobody has no roles.", "Give a user's id with them.")
+        caller = None if user is None else check_caller(Caller(user, tuple(roles or ())))
+        return await self._workspace.evaluator.act_as(caller)
 
     @call
     async def keep_open(

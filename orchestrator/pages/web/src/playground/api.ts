@@ -75,7 +75,7 @@ export type Api = Client<{
   shot: Call<{ png: string | null }>
   act: Call<Result, Action>
   url: Call<string>
-  as: Call<Result, { user: string | null }>
+  as: Call<Result, { user: string | null; roles: string[] }>
   view: Call<View, Partial<View>>
   keepOpen: Call<null, OpenFile>
   publish: Call<unknown, { message: string }>

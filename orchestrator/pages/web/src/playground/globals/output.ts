@@ -41,17 +41,28 @@ export function outputGlobal(api: Api) {
         key: requireString(key ?? selectorOrKey, 'The key'),
       })
     },
-    async as(who: unknown) {
-      const id = typeof who === 'object' && who !== null && 'id' in who ? who.id : who
-      if (id !== null && typeof id !== 'string') {
+    async as(who: unknown, options?: unknown) {
+      const user = typeof who === 'object' && who !== null && 'id' in who ? who.id : who
+      if (user !== null && typeof user !== 'string') {
         throw new TypeError("o.as takes a user's id, an object with an id, or null for nobody.")
       }
-      valueOf(await api.call('as', { user: id }))
+      valueOf(await api.call('as', { user, roles: rolesAmong(who, options) }))
     },
     async shot() {
       await api.call('shot', {})
     },
   }
+}
+
+/** Those of the options, or else the user's own. */
+function rolesAmong(who: unknown, options: unknown = {}): string[] {
+  const isOptions =
+    typeof options === 'object' && Object.keys(options ?? {}).every((key) => key === 'roles')
+  const roles: unknown = Object(options).roles ?? Object(who).roles ?? []
+  if (isOptions && Array.isArray(roles) && roles.every((role) => typeof role === 'string')) {
+    return roles
+  }
+  throw new TypeError("o.as takes roles as a list of names: o.as('ada', { roles: ['admin'] }).")
 }
 
 function atMost(places: number) {
