@@ -131,7 +131,7 @@ async def test_a_rename_must_be_stated(shelf, has_rows):
         await shelf.add(body="a")
     assert codes_and_lines(await shelf.problems(posts=NOTES)) == [("T2004", 100)]
     for was in (None, "misspelt"):
-        found = await shelf.problems(notes=table(words=text(optional=True, was=was)))
+        found = await shelf.problems(notes=table(words=text(was=was)))
         assert codes_and_lines(found) == [("T2004", 101)]
     await shelf.apply(notes=table(words=text(optional=True)), removed=["notes.body"])
     assert await shelf.column("words") == [None] * has_rows

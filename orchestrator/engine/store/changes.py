@@ -72,9 +72,9 @@ class Change:
         has_data: Callable[[K], bool],
         scope: str,
         places: Places,
-    ) -> None:
-        """Deals with the renames that cannot be, and with what is gone."""
-        problems = self._problems
+    ) -> set[str]:
+        """Deals with what is gone. Gives the new names that may be renames."""
+        problems, in_doubt = self._problems, set()
         for first, second in matching.rivals:
             problems.rivals(scope, first, second, declared[second].was, [declared[second], *places])
         for name in sorted(matching.swapped)[:1]:
@@ -91,8 +91,10 @@ class Change:
             elif new:
                 [likely] = difflib.get_close_matches(one.name, new[:20], 1, cutoff=0)
                 problems.unstated_rename(scope, one.name, likely, [declared[likely], *places])
+                in_doubt.add(likely)
             elif has_data(one):
                 problems.would_lose(scope + one.name, places)
+        return in_doubt
 
     def _change_table(
         self, kept: KeptTable, table: Table, removed: Collection[str], places: Places
@@ -115,11 +117,14 @@ class Change:
             lambda name, column: column.declared.type == table.columns[name].type,
         )
         scope = f"{kept.name}."
-        self._settle(matching, table.columns, kept.columns, removed, has_values, scope, places)
+        in_doubt = self._settle(
+            matching, table.columns, kept.columns, removed, has_values, scope, places
+        )
         some_return = any(column.state == "aside" for column in matching.found.values())
         fills_before = len(self.fills)
         for name, column in table.columns.items():
-            self._change_column(kept, matching.found.get(name), name, column, [column, *places])
+            if name not in in_doubt:  # to ask for a default would only mislead
+                self._change_column(kept, matching.found.get(name), name, column, [column, *places])
         if (fills := self.fills[fills_before:]) or some_return:
             self._check_sizes(kept, fills, places)
         self._bound_aside(

@@ -226,8 +226,8 @@ def _planned(
 
 def _at_one_moment(work: Callable[[Connection], T]) -> Callable[[Connection], T]:
     def run(connection: Connection) -> T:
-        connection.execute("BEGIN")
         try:
+            connection.execute("BEGIN")
             return work(connection)
         finally:
             connection.end_reading()
