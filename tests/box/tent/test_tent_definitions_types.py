@@ -144,8 +144,8 @@ def test_saved_types_serve_an_editor_and_an_old_copy_does_not_mislead_the_check(
     assert summary(checked(workspace, {"tent.ts": PRECISE, **config})) == WRONG
     ran = workspace.exec("tent", "types")
     assert (ran.exit, ran.stderr) == (0, "")
-    workspace.save({"tent-env.d.ts": ran.stdout})
-    workspace.build()
+    saved = {"tent-env.d.ts": ran.stdout, **config}
+    assert summary(checked(workspace, {"tent.ts": PRECISE, **saved})) == WRONG
 
     tsc = "$(dirname $(readlink -f $(which tent)))/../node_modules/.bin/tsc"
     said = workspace.exec("sh", "-c", f"cd /box/project && {tsc} --noEmit --pretty false").stdout
