@@ -121,11 +121,11 @@ def tool(name):
     return found or sys.exit(f"There is no {name}. Run: apt-get install caddy nginx wrk")
 
 
-def requests_a_second(port, path, connections, headers):
+def requests_a_second(port, path, connections, headers, lua=""):
     lines = [part for name, value in headers.items() for part in ("-H", f"{name}: {value}")]
     command = [tool("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", *lines]
     with tempfile.NamedTemporaryFile("w") as script:
-        print(NUMBERING if "X-Number" in headers else "", file=script, flush=True)
+        print(NUMBERING if "X-Number" in headers else lua, file=script, flush=True)
         command += ["-s", script.name, f"http://127.0.0.1:{port}{path}"]
         said = subprocess.check_output(command, text=True)
     assert "Non-2xx" not in said, said
@@ -143,7 +143,7 @@ def peer(top, room, template, *command):
 
     def answers():
         with contextlib.suppress(httpx.ConnectError):
-            return len(httpx.get(f"http://127.0.0.1:{port}/api", trust_env=False).content) == 1024
+            return httpx.get(f"http://127.0.0.1:{port}/api", trust_env=False).is_success
 
     quiet = {"stderr": subprocess.DEVNULL, "env": {"HOME": str(top)}}
     with subprocess.Popen([*command, config], **quiet) as process:
