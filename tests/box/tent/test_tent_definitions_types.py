@@ -14,6 +14,7 @@ DOCS = Path(__file__).parents[3] / "docs" / "definitions.md"
 PRECISE = (
     IMPORTS
     + """import type { Caller, InputOf, KindOf, Row, ValueOf, Functions } from 'tent'
+import type { call, watch } from 'tent/client'
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
 const same = <A, B>(_: Same<A, B>) => {}
 
@@ -82,6 +83,12 @@ same<ValueOf<typeof write>, null>(true)
 same<ValueOf<typeof act>, boolean>(true)
 same<KindOf<Functions['act']>, 'action'>(true)
 same<KindOf<Functions['act']>, 'query'>(true) // wrong
+export async function page(client: { call: typeof call; watch: typeof watch }) {
+  const count: number = await client.call('closed')
+  client.watch('look', { since: new Date(), n: count })
+  client.watch('write') // wrong
+  await client.call('look') // wrong
+}
 export default project()
 """
 )

@@ -8,6 +8,7 @@ import type { InlineConfig, Plugin, ViteBuilder } from 'vite'
 import { type Content, contentOf, contentOfFile } from '../bundle/content.ts'
 import { codes } from '../codes.ts'
 import type { Mode } from '../command.ts'
+import { DEFINITIONS_FILE } from '../definitions/evaluation.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { type Finding, startOf } from '../findings/finding.ts'
 import { JsxMarks } from '../marks/jsx.ts'
@@ -21,6 +22,15 @@ import { adapt, type Adapted, type EmittedEntry } from './adapt.ts'
 
 /** Beside an index.html, only a configuration with such a word is worth a second reading. */
 const MAY_EMIT = /\b(?:builder|environments|nitro|cloudflare|tanstackStart|reactRouter|rsc)\b/
+
+const LEAVE_TENT_TO_THE_ROOM: Plugin = {
+  name: 'tent:module',
+  enforce: 'pre',
+  resolveId(id) {
+    const isServers = id === 'tent' && this.environment.config.consumer === 'server'
+    return isServers ? { id, external: true } : null
+  },
+}
 
 export interface Emitted extends Omit<Adapted, 'source'> {
   site: Site
@@ -122,6 +132,7 @@ export class VitePlan {
         shared.plugins,
         isDev && aheadOfAll(new JsxMarks(mirror).plugin()),
         privateAssets(mirror, () => this.#site),
+        mirror.has(DEFINITIONS_FILE) && aheadOfAll(LEAVE_TENT_TO_THE_ROOM),
         this.#recorder(),
       ],
       build: {
