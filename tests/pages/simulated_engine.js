@@ -2,6 +2,8 @@
 // The query's value is the number of notes.
 delete Navigator.prototype.locks
 
+const isMishap = (step) => step === 'fail' || step === 'cut'
+
 window.simulate = async (steps) => {
   let notes = 0
   let stamp = 0
@@ -89,6 +91,10 @@ window.simulate = async (steps) => {
   await settle()
   const needless = asked - before
 
-  await perform('note', 'announce', 'hear', 'cut', 'leave')
-  return { seen: fresh, needless, left: unrun.size + streams.size + timers.size }
+  await perform('cut', 'note')
+  await settle()
+  const afterACut = seen.at(-1)
+
+  await perform('note', 'announce', 'hear', ...steps.slice(-3).filter(isMishap), 'leave')
+  return { seen: fresh, needless, afterACut, left: unrun.size + streams.size + timers.size }
 }

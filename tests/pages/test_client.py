@@ -235,6 +235,7 @@ def test_in_any_order_of_events_a_store_ends_fresh_and_never_goes_back(tab):
         outcome = tab.page.evaluate("(steps) => simulate(steps)", steps)
         assert outcome["seen"] == sorted(outcome["seen"])
         assert outcome["seen"][-1] == steps.count("note")
+        assert outcome["afterACut"] == steps.count("note") + 1
         assert (outcome["needless"], outcome["left"]) == (0, 0)
 
     check()

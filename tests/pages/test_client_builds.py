@@ -6,6 +6,7 @@ import pytest
 
 from tests.pages.client_project import FILES, FOLLOWS
 from tests.projects.in_the_page import ask, cold_version, problems
+from tests.projects.test_emitted_servers import TWO_ENVIRONMENTS
 from tests.support.releases import browser_files, in_both_modes
 
 MAIN, WORKER = "src/main.ts", "src/worker.ts"
@@ -115,3 +116,45 @@ def test_with_any_vite_the_client_works_and_the_definitions_stay_private(start_t
     for _ in in_both_modes(workspace):
         assert ask(workspace, FOLLOWS) is True
         assert holders_of_the_definitions(workspace) == []
+
+
+@pytest.mark.slow
+def test_a_server_that_vite_builds_renders_a_store_as_loading_and_may_import_tent_ts(start_tentbox):
+    app = """import { useSyncExternalStore } from 'react'
+        import { watch } from 'tent/client'
+        export function App() {
+          const { subscribe, get } = watch('tagged', { body: 'a' })
+          const { value, error, loading } = useSyncExternalStore(subscribe, get, get)
+          return <h1>{loading ? 'Loading' : (value?.repeat(3) ?? error.message)}</h1>
+        }"""
+    server = f"import '../tent.ts'\n{TWO_ENVIRONMENTS['src/server.jsx']}"
+    own = {"tent.ts": FILES["tent.ts"], "src/app.jsx": app, "src/server.jsx": server}
+    workspace = start_tentbox().create(TWO_ENVIRONMENTS | own)
+    assert ask(workspace, "await says('No a.')")
+    assert workspace.invoke("tag", {"body": "a"})["ok"]
+    for _ in in_both_modes(workspace):
+        assert "Loading</h1>" in workspace.get("/").text
+        assert ask(workspace, "await says('aaa')")
+        assert holders_of_the_definitions(workspace) == []
+
+
+@pytest.mark.slow
+def test_svelte_takes_a_store_as_it_is(start_tentbox):
+    component = """<script>
+        import { watch } from 'tent/client'
+        const latest = watch('latest')
+        </script><p>{$latest.loading ? 'Loading' : ($latest.value ?? 'None')}</p>"""
+    packages = {"svelte": "5.63.0", "@sveltejs/vite-plugin-svelte": "7.4.0"}
+    own = {
+        "package.json": json.dumps({"type": "module", "dependencies": packages}),
+        "vite.config.js": """import { svelte } from '@sveltejs/vite-plugin-svelte'
+            export default { plugins: [svelte()] }""",
+        "src/App.svelte": component,
+        MAIN: """import { mount } from 'svelte'
+            import App from './App.svelte'
+            mount(App, { target: document.body })""",
+    }
+    workspace = start_tentbox().create(FILES | own)
+    assert ask(workspace, "await says('None')")
+    assert workspace.invoke("note", {"body": "Followed"})["ok"]
+    assert ask(workspace, "await says('Followed')")

@@ -13,8 +13,8 @@ export function App() {
       <header>
         <h1>Guestbook</h1>
         <p>
-          The notes live in a table that <code>tent.ts</code> declares. Sign in one window, and
-          every other shows it.
+          The notes live in a table that <code>tent.ts</code> declares. Leave one, and every
+          open window shows it.
         </p>
       </header>
       <div className="desk">
