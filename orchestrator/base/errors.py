@@ -42,9 +42,13 @@ class Code(StrEnum):
     UNSTATED_RENAME = "T2004"
     ROWS_DO_NOT_FIT = "T2005"
     FORBIDDEN = "T3101"
+    WRONG_MEMORY = "T7007"
     OVER_LIMIT = "T7102"
+    TURN_IS_WORKING = "T7103"
+    AGENT_FAILED = "T7104"
     CHECK_FAILED = "T9101"
     REFUSED_BY_POLICY = "T9105"
+    NO_SINGLE_MATCH = "T9106"
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,9 +160,13 @@ _STATUSES = {
     Code.UNSTATED_RENAME: 409,
     Code.ROWS_DO_NOT_FIT: 409,
     Code.FORBIDDEN: 403,
+    Code.WRONG_MEMORY: 422,
     Code.OVER_LIMIT: 429,
+    Code.TURN_IS_WORKING: 409,
+    Code.AGENT_FAILED: 502,
     Code.CHECK_FAILED: 422,
     Code.REFUSED_BY_POLICY: 403,
+    Code.NO_SINGLE_MATCH: 409,
 }
 
 

@@ -16,7 +16,7 @@ MAX_BEHIND = 10_000
 # A page decides how many console events there are, and each can hold 400 KB.
 MAX_BEHIND_FOR_CONSOLE = 50
 
-EventType = Literal["workspace", "build", "box", "console"]
+EventType = Literal["workspace", "build", "box", "console", "turn"]
 T = TypeVar("T")
 Told = TypeVarTuple("Told")
 

@@ -1,0 +1,1 @@
+"""A project's points: its files as they were, stored by content."""
