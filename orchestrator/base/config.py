@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Mapping
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import permutations
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -17,6 +19,7 @@ from pydantic import (
     StrictBool,
     StrictFloat,
     StrictInt,
+    ValidationInfo,
     model_validator,
 )
 
@@ -76,6 +79,28 @@ def _registry(value: str) -> str:
     return value.strip()
 
 
+def _model_server(value: str) -> str:
+    url = value.strip().rstrip("/")
+    shape = re.fullmatch(r"https?://([\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?(/[!-~]*)?", url, re.I)
+    if not shape or int(shape[2] or 0) > 65535 or "?" in url or "#" in url:
+        raise ValueError(
+            'should be an address with no password or query, such as "http://127.0.0.1:8080/v1"'
+        )
+    return url
+
+
+def _agent_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError("should be named with 1 to 64 letters, digits, hyphens and underscores")
+    return name
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("should be a path")
+    return Path(info.context or "", os.path.expanduser(path)).absolute()
+
+
 def _mail_server(value: str) -> str:
     try:
         return str(parse_host(value.strip()))
@@ -113,6 +138,8 @@ Origin = Annotated[str, AfterValidator(_origin)]
 OriginWithId = Annotated[str, AfterValidator(_origin_with_id)]
 Count = Annotated[StrictInt, Field(ge=0)]
 Slots = Annotated[StrictInt, Field(ge=1)]
+Amount = Annotated[StrictFloat, Field(ge=0, allow_inf_nan=False)]
+Name = Annotated[str, Field(min_length=1, max_length=256)]
 _ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 # Past this, a daemon starts each container more slowly than it would have by turns.
 _DEFAULT_SLOTS = max(4, os.cpu_count() or 1)
@@ -265,12 +292,34 @@ class BoxesConfig(BoxLimits):
         return own.model_copy(update={name: getattr(self, name) for name in inherited})
 
 
+class MemoryConfig(Table):
+    file: Annotated[Path, AfterValidator(_beside_the_file)]
+    table: Name = "messages"
+
+
+class AgentConfig(Table):
+    provider: Annotated[Literal["anthropic", "openai"], _ANY_CASE]
+    model: Name
+    url: Annotated[str, AfterValidator(_model_server)] | None = None
+    key_env: Annotated[str, AfterValidator(_variable)] | None = Field(default=None, repr=False)
+    instructions: str = ""
+    max_tokens: Slots = 16_000
+    context_tokens: Annotated[StrictInt, Field(ge=4000)] = 128_000
+    pictures: StrictBool = True
+    timeout: Duration = 600.0
+    retries: Annotated[StrictInt, Field(ge=0, le=100)] = 6
+    budget: Mapping[Name, Amount] = {}
+    memory: MemoryConfig | None = None
+
+
 class Config(Table):
     pause_after: Duration = 30.0
     sleep_after: Duration = 600.0
     drain_timeout: Duration = 20.0
     log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
     turns_kept: Count = 20
+    points_kept: Slots = 1000
+    turn_timeout: Duration = 3600.0
     trusted: tuple[str, ...] = ()
     mail: StrictBool = False
     lazy: StrictBool = True
@@ -280,8 +329,9 @@ class Config(Table):
     store: StoreConfig = StoreConfig()
     smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
+    agents: Mapping[Annotated[str, AfterValidator(_agent_name)], AgentConfig] = {}
 
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""
-        reserved, defaults = ("turns_kept", "lazy"), Config()
+        reserved, defaults = ("lazy",), Config()
         return [key for key in reserved if getattr(self, key) != getattr(defaults, key)]

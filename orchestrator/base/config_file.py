@@ -11,7 +11,7 @@ import tomli
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.base.config import Config, DoorConfig, Table
+from orchestrator.base.config import AgentConfig, Config, DoorConfig, MemoryConfig, Table
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
 from orchestrator.base.quantities import MB, format_size
@@ -22,8 +22,15 @@ MAX_SIZE = MB
 _MAY_HOLD_SECRETS = (
     *("packages.token", "packages.registry"),
     *("smtp", "smtp.host", "smtp.user", "smtp.password", "smtp.password_env"),
+    *("agents", "agents.*", "agents.*.url", "agents.*.key_env"),
 )
-_EXPECTED = {"tuple_type": "should be a list", "model_type": "should be a table"}
+_EXPECTED = {
+    "tuple_type": "should be a list",
+    "model_type": "should be a table",
+    "dict_type": "should be a table",
+    "path_type": "should be a path",
+    "missing": "is missing",
+}
 
 
 def load_config(
@@ -32,12 +39,13 @@ def load_config(
     """`options` win over the file. The door's keys may stand among them without their table."""
     file = file or _file_in(home)
     settings = _read(file) if file else {}
-    config = _validated(settings, str(file))
+    folder = file.parent if file else home.path
+    config = _validated(settings, str(file), folder)
     for key, value in (options or {}).items():
         nested = {"door": {key: value}} if key in DoorConfig.model_fields else {key: value}
         settings = _merged(settings, nested)
     if options:
-        config = _validated(settings, "the options")
+        config = _validated(settings, "the options", folder)
     _check_mail(config)
     return config
 
@@ -76,7 +84,7 @@ def _read(file: Path) -> dict[str, Any]:
     except tomli.TOMLDecodeError as error:
         cause, fix = f"it is not TOML: {error}", _mend_syntax(error)
     except RecursionError:
-        cause, fix = "it is nested too deeply", "No setting is more than two tables deep."
+        cause, fix = "it is nested too deeply", "No setting is more than three tables deep."
     except ValueError as error:
         cause, fix = str(error), "Save it as UTF-8."
     raise TentError(Code.BAD_INPUT, f"{file} cannot be read: {cause}.", fix)
@@ -100,9 +108,10 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _validated(settings: Mapping[str, Any], origin: str) -> Config:
+def _validated(settings: Mapping[str, Any], origin: str, folder: Path) -> Config:
+    """A relative path among the settings starts from `folder`."""
     try:
-        return Config.model_validate(settings)
+        return Config.model_validate(settings, context=folder)
     except ValidationError as invalid:
         causes, fixes = zip(*map(_explain, invalid.errors()[:10]), strict=True)
     message = f"In {origin}: {'; '.join(causes)}."
@@ -110,16 +119,18 @@ def _validated(settings: Mapping[str, Any], origin: str) -> Config:
 
 
 def _explain(error: ErrorDetails) -> tuple[str, str]:
-    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    key = ".".join(part for part in error["loc"] if isinstance(part, str) and part != "[key]")
     if error["type"] == "extra_forbidden":
         return f"{clipped(key, 80)} is not a setting", f"Did you mean {_nearest(key)}?"
     rule = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     rule = _EXPECTED.get(error["type"], rule)
     if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
         rule += ", without quotes"
-    is_hidden = isinstance(error["input"], dict) or key in _MAY_HOLD_SECRETS
+    general = re.sub(r"^agents\.[^.]*", "agents.*", key)
+    is_hidden = isinstance(error["input"], dict) or general in _MAY_HOLD_SECRETS
     value = "" if is_hidden else f" (it is {error['input']!r:.80})"
-    return f"{key} {rule}{value}", f"Correct {key}."
+    key = clipped(key, 120)
+    return f"{key} {rule}{value}", f"{'Add' if error['type'] == 'missing' else 'Correct'} {key}."
 
 
 def _nearest(key: str) -> str:
@@ -129,6 +140,9 @@ def _nearest(key: str) -> str:
         return names.ratio(), difflib.SequenceMatcher(None, written, known).ratio()
 
     written = key.lower()[:200]
+    if agent := re.match(r"agents\.[^.]{1,64}\.", key):
+        known = [*_keys(AgentConfig, agent[0]), *_keys(MemoryConfig, f"{agent[0]}memory.")]
+        return max(known, key=likeness)
     return max(_keys(Config), key=likeness)
 
 

@@ -119,7 +119,7 @@ def test_options_win_over_the_file_key_by_key(load):
 
 def test_a_setting_that_nothing_acts_on_is_known_as_such(load):
     assert load(CLEAN).without_effect() == []
-    assert load("turns_kept = 3").without_effect() == ["turns_kept"]
+    assert load("turns_kept = 3\nlazy = false").without_effect() == ["lazy"]
     assert load(f"mail = true\n{SMTP}").without_effect() == []
 
 
