@@ -17,6 +17,7 @@ RUN python3 -m venv /opt/venv \
 
 COPY README.md LICENSE ./
 COPY box/ box/
+COPY docs/*.md docs/
 COPY images/ images/
 COPY orchestrator/ orchestrator/
 # A clone on Windows may have given the scripts CRLF.
