@@ -61,6 +61,7 @@ class Shelf:
         self.path = folder / "data" / "store.db"
         self.changes = []
         self.disk_error = None
+        self.on_check_space = lambda: None
         self.view = None
         self._open(GB)
 
@@ -68,6 +69,7 @@ class Shelf:
         self.store = Store(self.path, size, self._check_space, self.changes.append)
 
     def _check_space(self):
+        self.on_check_space()
         if self.disk_error:
             raise self.disk_error
 

@@ -51,6 +51,7 @@ class Layout(BaseModel):
 
 class Catalog(BaseModel):
     id_key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    stamp: str = ""  # new whenever the catalog is saved
     last_number: int = 0
     tables: list[KeptTable] = []
     layouts: list[Layout] = []  # the current one first
@@ -117,12 +118,19 @@ def load(connection: Connection) -> Catalog:
         raise TentError(Code.DISK, message, "Put back a copy of store.db.") from error
 
 
+def count_of_changes(connection: Connection | None) -> int:
+    if not connection or not connection.number("PRAGMA user_version"):
+        return 0
+    return connection.number("SELECT count FROM changes")
+
+
 def save(connection: Connection, catalog: Catalog) -> None:
     if not connection.number("PRAGMA user_version"):
         connection.execute("CREATE TABLE catalog (json TEXT NOT NULL)")
         connection.execute("CREATE TABLE changes (count INTEGER NOT NULL)")
         connection.execute("INSERT INTO changes VALUES (0)")
         connection.execute(f"PRAGMA user_version = {FORMAT}")
+    catalog.stamp = secrets.token_hex(16)
     text = json.dumps(catalog.model_dump(by_alias=True))
     with _any_length(connection):
         connection.execute("REPLACE INTO catalog (rowid, json) VALUES (1, ?)", (text,))

@@ -71,24 +71,7 @@ class StoreFile:
         os.close(os.open(self.path, os.O_CREAT, 0o600))
 
     def connect(self, *, writing: bool) -> Connection:
-        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-            message = f"Tables need SQLite 3.32 or later, and Python has {sqlite3.sqlite_version}."
-            raise TentError(Code.NOT_RUNNING, message, "Run Tentbox on a newer Python or system.")
-        connection = sqlite3.connect(
-            f"{self.path.absolute().as_uri()}?mode=rw",
-            timeout=_LOCK_TIMEOUT_MS / 1000,
-            isolation_level=None,
-            check_same_thread=False,
-            factory=Connection,
-            cached_statements=64,
-            uri=True,
-        )
-        try:
-            _set_up(connection, writing)
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+        return _connect(self.path, "mode=rw", writing=writing)
 
     def hold_to_quota(self, connection: Connection) -> None:
         self.check_space()
@@ -144,9 +127,37 @@ class StoreFile:
         return False
 
 
+def open_snapshot(path: Path) -> Connection:
+    if not path.exists():
+        message = "That snapshot of the data is no longer kept."
+        raise TentError(Code.NOT_FOUND, message, "Go on with the data as it is.")
+    return _connect(path, "mode=ro&immutable=1", writing=False)
+
+
 def outdated(why: str) -> TentError:
     message = f"A newer version of the project has changed the tables, and {why}."
     return TentError(Code.CHANGED_MEANWHILE, message, "Try again, or build the project again.")
+
+
+def _connect(path: Path, options: str, *, writing: bool) -> Connection:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        message = f"Tables need SQLite 3.32 or later, and Python has {sqlite3.sqlite_version}."
+        raise TentError(Code.NOT_RUNNING, message, "Run Tentbox on a newer Python or system.")
+    connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?{options}",
+        timeout=_LOCK_TIMEOUT_MS / 1000,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=Connection,
+        cached_statements=64,
+        uri=True,
+    )
+    try:
+        _set_up(connection, writing)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def _set_up(connection: Connection, writing: bool) -> None:

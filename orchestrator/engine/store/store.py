@@ -10,7 +10,7 @@ import trio
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
-from orchestrator.engine.store import asks, catalog
+from orchestrator.engine.store import asks, catalog, snapshots
 from orchestrator.engine.store.catalog import Catalog, KeptTable, digest_of
 from orchestrator.engine.store.changes import Change, Fill
 from orchestrator.engine.store.file import Connection, StoreFile
@@ -56,14 +56,22 @@ class Store:
         self._current: Mapping[int, KeptTable] | None = None  # only the writer's thread fills it
         self._closed = False
 
-    async def would_change(self, definitions: Definitions | None) -> bool:
-        """Raises as `apply` would, but for lack of space."""
+    async def would_change(
+        self, definitions: Definitions | None, *, against: Path | None = None
+    ) -> bool:
+        """Raises as `apply` would, but for lack of space. `against` is a snapshot to go by."""
         wanted = definitions or Definitions()
 
         def plan(connection: Connection | None) -> bool:
             return _planned(connection, wanted)[1] is not None
 
-        return await self._read_if_made(plan)
+        if not against:
+            return await self._read_if_made(plan)
+        reader = await self._take_reader()
+        try:
+            return await reader.run_on(against, plan)
+        finally:
+            self._give_back(reader)
 
     async def apply(self, definitions: Definitions | None) -> View:
         wanted, writer = definitions or Definitions(), self._writer
@@ -129,12 +137,34 @@ class Store:
             self._give_back(reader)
 
     async def count_of_changes(self) -> int:
-        def count(connection: Connection | None) -> int:
-            if not connection or not connection.number("PRAGMA user_version"):
-                return 0
-            return connection.number("SELECT count FROM changes")
+        return await self._read_if_made(catalog.count_of_changes)
 
-        return await self._read_if_made(count)
+    async def snapshot(self, path: Path, like: Path | None = None) -> int:
+        """Copies the store as it is at one moment, and gives that moment's count of changes.
+
+        If nothing has changed since the snapshot `like`, the two share one file.
+        """
+        return await self._read_if_made(lambda it: snapshots.take(it, self._file, path, like))
+
+    async def restore(self, path: Path) -> None:
+        """Puts a snapshot's tables and rows in place of all others. The count of changes stays."""
+        file, writer = self._file, self._writer
+        async with self._writing:
+            now = await self._read_if_made(snapshots.state_of)
+            try:
+                tables = await writer.run_on(path, lambda it: snapshots.prepare(it, file, now))
+                if tables is None:
+                    return
+                async with self._without_readers():
+                    self._current = None
+                    with trio.CancelScope(shield=True):
+                        await writer.on_file(lambda: snapshots.put_in_place(file))
+            except BaseException:
+                # In a closed store, the draft waits for the next restore.
+                with trio.CancelScope(shield=True), contextlib.suppress(TentError):
+                    await writer.on_file(lambda: snapshots.discard_draft(file.path))
+                raise
+        self._on_change(tables)
 
     async def rest(self) -> None:
         """Closes the idle connections. The next use opens them again."""
@@ -168,6 +198,16 @@ class Store:
     def _give_back(self, reader: Worker) -> None:
         self._idle.append(reader)
         self._reading.release()
+
+    @contextlib.asynccontextmanager
+    async def _without_readers(self) -> AsyncIterator[None]:
+        """Reads that are under way finish first, and new ones wait."""
+        async with contextlib.AsyncExitStack() as taken:
+            for _ in range(READERS):
+                await taken.enter_async_context(self._reading)
+            for reader in self._readers:
+                await reader.disconnect()
+            yield
 
     async def _read_if_made(self, work: Callable[[Connection | None], T]) -> T:
         reader = await self._take_reader()

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.engine.store.file import Connection, StoreFile
+from orchestrator.engine.store.file import Connection, StoreFile, open_snapshot
 
 if TYPE_CHECKING:
     from outcome import Outcome
@@ -34,6 +35,19 @@ class Worker:
         """A cancelled caller interrupts the work, and waits until the thread has let go."""
         return await self._in_thread(lambda: work(self._connected()), may_stop=True)
 
+    async def run_on(self, snapshot: Path, work: Callable[[Connection], T]) -> T:
+        """As `run`, on a snapshot in place of the store."""
+
+        def there() -> T:
+            self._connection = open_snapshot(snapshot)
+            return work(self._connection)
+
+        await self.disconnect()
+        try:
+            return await self._in_thread(there, may_stop=True)
+        finally:
+            await self.disconnect()
+
     async def finish(self, work: Callable[[Connection], T]) -> T:
         """Nothing stops the work, and the caller always learns its outcome."""
         with trio.CancelScope(shield=True):
@@ -43,6 +57,10 @@ class Worker:
     async def on_file(self, work: Callable[[], T]) -> T:
         """For work that needs no connection."""
         return await self._in_thread(work, may_stop=False)
+
+    async def disconnect(self) -> None:
+        with trio.CancelScope(shield=True):
+            await self._in_thread(self._disconnect, may_stop=False, even_if_closed=True)
 
     async def roll_back(self) -> None:
         with trio.CancelScope(shield=True):
