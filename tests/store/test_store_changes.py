@@ -200,8 +200,20 @@ async def test_renames_that_contradict_each_other_are_refused(shelf):
     twice = table(b=text(), c=text(was="a"), d=text(was="a", optional=True))
     assert codes_and_lines(await shelf.problems(notes=twice)) == [("T0002", 103)]
     assert codes_and_lines(await shelf.problems(notes=table(b=text(was="a")))) == [("T2003", 101)]
-    found = await shelf.problems(notes=table(a=text(), b=text()), removed=["notes", "notes.b"])
-    assert codes_and_lines(found) == [("T0002", 100), ("T0002", 102)]
+    found = await shelf.problems(notes=table(b=text(was="a")), removed=["notes.b"])
+    assert codes_and_lines(found) == [("T2003", 101)]
+
+
+async def test_removed_has_no_effect_on_what_is_declared_until_the_declaration_goes(shelf):
+    both = {"notes": table(a=text(), b=text()), "tags": table(a=text())}
+    removed = ["notes", "notes.b", "tags", "never", "never.there"]
+    await shelf.apply(**both, removed=removed)
+    await shelf.add(a="A", b="B")
+    await shelf.add("tags", a="T")
+    await shelf.apply(notes=table(a=text()), removed=removed)
+    assert await shelf.column("a") == ["A"]
+    await shelf.apply(**both, removed=removed)
+    assert [await shelf.column("b"), await shelf.column("a", "tags")] == [["B"], ["T"]]
 
 
 async def test_a_removed_column_of_a_renamed_table_goes_by_either_name(shelf):

@@ -32,6 +32,11 @@ def test_a_refused_change_leaves_the_old_version_serving_and_going_back_loses_no
         assert to_type in finding["fix"]
         assert (app.version, app.invoke("all")["value"]) == (served, [row])
 
+    app.save(version(f"body: text(), {COLOUR}", "{ body: 'b' }", ["notes", "notes.colour"]))
+    assert app.build()["ok"], app.findings
+    assert [(one["code"], one["level"]) for one in app.findings] == [("T2016", "warning")] * 2
+    assert app.invoke("all")["value"] == [row]
+
     app.save(version("words: text({ was: 'body' })", "{ words: 'b' }", ["notes.colour"]))
     assert app.build()["ok"], app.findings
     later = app.invoke("sign")["value"]

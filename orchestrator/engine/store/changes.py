@@ -40,7 +40,8 @@ class Change:
         self.fills: list[Fill] = []
 
     def plan(self, definitions: Definitions) -> None:
-        tables, removed = self._catalog.tables, set(definitions.removed)
+        # A declaration outranks `removed`.
+        tables, removed = self._catalog.tables, set(definitions.removed) - definitions.tables.keys()
         matching = Matching({n: t.was for n, t in definitions.tables.items()}, tables, removed)
 
         def has_rows(table: KeptTable) -> bool:
@@ -57,6 +58,7 @@ class Change:
             names = {name, *(one for one in kept.former if one not in definitions.tables)}
             parts = (one.partition(".") for one in removed)
             columns = {column for scope, _, column in parts if scope in names}
+            columns -= table.columns.keys()
             if not is_in_use:
                 for column in kept.columns:
                     column.state = "dropped"

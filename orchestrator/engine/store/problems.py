@@ -73,24 +73,15 @@ class Problems:
 
 def contradictions(definitions: Definitions) -> Problems:
     """What is wrong whatever the store holds."""
-    problems, removed = Problems(), set(definitions.removed)
-
-    def check_not_removed(name: str, places: Places) -> None:
-        if name in removed:
-            message = f"{name} is declared, and `removed` names it too."
-            fix = f"Take '{name}' out of `removed`, or take its declaration away."
-            problems.add(Code.BAD_INPUT, message, fix, places)
-
+    problems = Problems()
     columns = (column for table in definitions.tables.values() for column in table.columns.values())
     if sum(column.indexed or column.unique for column in columns) > MAX_INDEXED:
         message = f"More than {MAX_INDEXED:,} columns are indexed or unique."
         fix = "Keep { indexed: true } for the columns that large tables are searched by."
         problems.add(Code.TOO_LARGE, message, fix, [definitions])
     for table_name, table in definitions.tables.items():
-        check_not_removed(table_name, (table, definitions))
         for name, column in table.columns.items():
             name, places = f"{table_name}.{name}", (column, table, definitions)
-            check_not_removed(name, places)
             if column.type == "json" and (column.unique or column.indexed):
                 message = f"{name} is a json column, which cannot be unique or indexed."
                 problems.add(Code.BAD_INPUT, message, "Take that option away.", places)

@@ -45,9 +45,14 @@ export class TableNames {
       const parts = typeof name === 'string' ? name.split('.') : []
       if (![1, 2].includes(parts.length) || !parts.every((each) => NAME.test(each))) {
         entry.shouldBe("a table's or a column's name", fix, codes.badRemoval)
+      } else if (this.#builtIn.has(name)) {
+        entry.report(codes.badRemoval, `names ${name}, a built-in column`, 'Take it out.')
       } else if (this.#declared.has(name)) {
-        const either = 'Take it out of "removed", or take out its declaration.'
-        entry.report(codes.badRemoval, `names ${name}, which the project still has`, either)
+        const predicate = `names ${name}, which is still declared, so it has no effect yet`
+        const fix =
+          'It takes effect once the declaration goes, by an edit, an undo or "back".' +
+          ' If that is not meant, take it out of "removed".'
+        entry.report(codes.badRemoval, predicate, fix, 'warning')
       } else if (renamed.has(name)) {
         const either = 'To keep its data under the new name, take it out of "removed".'
         entry.report(codes.badRemoval, `names ${name}, which a "was" names too`, either, 'warning')
