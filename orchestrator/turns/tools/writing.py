@@ -31,12 +31,15 @@ _locks = WeakValueDictionary[Path, trio.StrictFIFOLock]()
 @dataclass(frozen=True, slots=True)
 class Plan:
     before: Hashes
-    files: dict[str, bytes | None]
-    """Put in place one by one, in this order."""
+    path: str
+    content: bytes | None
     said: str
+    moved_from: str | None = None
+    """Removed in a second step, so that no crash finds a renamed file at neither path."""
 
     def after(self) -> Hashes:
-        return {path: None if new is None else hash_of(new) for path, new in self.files.items()}
+        new = None if self.content is None else hash_of(self.content)
+        return dict.fromkeys(self.before) | {self.path: new}
 
 
 class _Change(Use):
@@ -54,12 +57,14 @@ class _Change(Use):
         plan = await trio.to_thread.run_sync(self.plan, site.project)
         after = await trio.to_thread.run_sync(plan.after)
         await notes.keep({"before": plan.before, "after": after, "said": plan.said})
-        expected = plan.before
-        with trio.CancelScope() as scope:
-            for path, content in plan.files.items():
-                await site.edit(edits.Edit({path: content}, expected))
-                expected = expected | {path: after[path]}
-                scope.shield = True  # A turn that is stopped must not leave half of a rename.
+        await site.edit(edits.Edit({plan.path: plan.content}, plan.before))
+        if source := plan.moved_from:
+            with trio.CancelScope(shield=True):  # A stopped turn must not leave half a rename.
+                try:
+                    await site.edit(edits.Edit({source: None}, {source: plan.before[source]}))
+                except TentError:
+                    await site.edit(edits.Edit({plan.path: None}, {plan.path: after[plan.path]}))
+                    raise
         return plan.said
 
 
@@ -94,7 +99,7 @@ class Write(_Change):
     def plan(self, project: Path) -> Plan:
         before, content = _hashes(project, self.path), _encoded(self.path, self.text)
         said = f"{'Replaced' if before[self.path] else 'Made'} {self.path}"
-        return Plan(before, {self.path: content}, f"{said} ({format_size(len(content))}).")
+        return Plan(before, self.path, content, f"{said} ({format_size(len(content))}).")
 
 
 class Edit(_Change):
@@ -109,7 +114,7 @@ class Edit(_Change):
         content = read_file(project, self.path, MAX_TEXT_FILE)
         edited, line = TextFile.of(self.path, content).replaced(self.old, self.new)
         said = f"Edited {self.path} at line {line}."
-        return Plan({self.path: hash_of(content)}, {self.path: edited}, said)
+        return Plan({self.path: hash_of(content)}, self.path, edited, said)
 
 
 class Remove(_Change):
@@ -117,7 +122,7 @@ class Remove(_Change):
 
     def plan(self, project: Path) -> Plan:
         before: Hashes = {self.path: hash_of(read_file(project, self.path))}
-        return Plan(before, {self.path: None}, f"Removed {self.path}.")
+        return Plan(before, self.path, None, f"Removed {self.path}.")
 
 
 class Rename(_Change):
@@ -131,9 +136,7 @@ class Rename(_Change):
             fix = "Choose another path, or remove that file first."
             raise TentError(Code.ALREADY_EXISTS, f"{self.to!r} exists already.", fix)
         before = {self.path: hash_of(content), self.to: None}
-        # The copy comes first, so that no crash finds the file at neither path.
-        files = {self.to: content, self.path: None}
-        return Plan(before, files, f"Renamed {self.path} to {self.to}.")
+        return Plan(before, self.to, content, f"Renamed {self.path} to {self.to}.", self.path)
 
 
 def _hashes(project: Path, *paths: str) -> Hashes:
