@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.quantities import MB
 from orchestrator.engine.store import catalog
 from orchestrator.engine.store.catalog import Catalog
 from orchestrator.engine.store.file import Connection, StoreFile, open_snapshot
 
 _PAGES_AT_ONCE = 1024
+_BYTES_AT_ONCE = 4 * MB
 
 
 class State(NamedTuple):
@@ -45,12 +47,12 @@ def take(connection: Connection | None, file: StoreFile, path: Path, like: Path 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _draft_of(path) as draft:
         if not (like and _link_if_alike(like, state, draft)):
-            _copy(connection, file, draft)
+            _back_up(connection, file, draft)
         _rename(draft, path)
     return state.changes
 
 
-def prepare(snapshot: Connection, file: StoreFile, now: State) -> frozenset[str] | None:
+def prepare(snapshot: Connection, path: Path, file: StoreFile, now: State) -> frozenset[str] | None:
     """Drafts the restored store, and names the tables that it bears on. None if it is `now`."""
     then = state_of(snapshot)
     if then.is_like(now):
@@ -58,7 +60,12 @@ def prepare(snapshot: Connection, file: StoreFile, now: State) -> frozenset[str]
     discard_draft(file.path)
     file.path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = _draft_path(file.path)
-    _copy(snapshot, file, draft)
+    draft.touch(0o600)
+    # Nothing writes to a snapshot, so the kernel can copy it, which is quicker than SQLite.
+    with path.open("rb") as source, draft.open("wb") as target:
+        _go_on(snapshot, file)
+        while os.sendfile(target.fileno(), source.fileno(), None, _BYTES_AT_ONCE):
+            _go_on(snapshot, file)
     # Views that were made since the snapshot still lead to their numbers, so those stay taken.
     then.catalog.last_number = max(then.catalog.last_number, now.catalog.last_number)
     drafted = dataclasses.replace(file, path=draft).connect(writing=True)
@@ -109,19 +116,19 @@ def _link_if_alike(like: Path, state: State, draft: Path) -> bool:
     return False
 
 
-def _copy(source: Connection | None, file: StoreFile, draft: Path) -> None:
+def _back_up(source: Connection | None, file: StoreFile, draft: Path) -> None:
     draft.touch(0o600)
     if not source or not source.number("PRAGMA user_version"):
         return
-
-    def go_on(*_: int) -> None:
-        source.give_up_if_unwanted()
-        file.check_space()
-
-    go_on()
+    _go_on(source, file)
     with contextlib.closing(sqlite3.connect(draft)) as target:
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        source.backup(target, pages=_PAGES_AT_ONCE, progress=go_on)
+        source.backup(target, pages=_PAGES_AT_ONCE, progress=lambda *_: _go_on(source, file))
+
+
+def _go_on(connection: Connection, file: StoreFile) -> None:
+    connection.give_up_if_unwanted()
+    file.check_space()
 
 
 def _rename(draft: Path, path: Path) -> None:

@@ -152,7 +152,9 @@ class Store:
         async with self._writing:
             now = await self._read_if_made(snapshots.state_of)
             try:
-                tables = await writer.run_on(path, lambda it: snapshots.prepare(it, file, now))
+                tables = await writer.run_on(
+                    path, lambda it: snapshots.prepare(it, path, file, now)
+                )
                 if tables is None:
                     return
                 async with self._without_readers():

@@ -49,10 +49,10 @@ export class TableNames {
         entry.report(codes.badRemoval, `names ${name}, a built-in column`, 'Take it out.')
       } else if (this.#declared.has(name)) {
         const predicate = `names ${name}, which is still declared, so it has no effect yet`
-        const fix =
+        const either =
           'It takes effect once the declaration goes, by an edit, an undo or "back".' +
           ' If that is not meant, take it out of "removed".'
-        entry.report(codes.badRemoval, predicate, fix, 'warning')
+        entry.report(codes.badRemoval, predicate, either, 'warning')
       } else if (renamed.has(name)) {
         const either = 'To keep its data under the new name, take it out of "removed".'
         entry.report(codes.badRemoval, `names ${name}, which a "was" names too`, either, 'warning')
