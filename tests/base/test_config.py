@@ -23,6 +23,7 @@ cpus = 2
 [boxes.room]
 memory = "128 MiB"
 """
+AGENT = '[agents.a]\nprovider = "OpenAI"\nmodel = "m"\n'
 SMTP = '[smtp]\nhost = "smtp.test"\nsender = "Shop <shop@shop.test>"\n'
 
 
@@ -155,6 +156,37 @@ def test_the_mail_server_may_come_from_the_options_and_its_password_from_the_env
     smtp = load("mail = true", smtp=server | {"password_env": "MAIL_PASSWORD"}).smtp
     assert (smtp.host, smtp.chosen_port, smtp.read_password()) == ("smtp.test", 465, "hunter2")
     assert "hunter2" not in repr(load("", smtp=server | {"password": "hunter2"}))
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ('[agents.a]\nprovider = "openai"', "agents.a.model is missing. Add agents.a.model."),
+        (AGENT.replace("OpenAI", "gemini"), "should be 'anthropic' or 'openai'"),
+        (AGENT.replace(".a]", '."my agent"]'), "agents.my agent should be named with"),
+        (AGENT.replace(".a]", "]"), "agents.provider should be a table"),
+        (AGENT + 'key = "hunter2"', "Did you mean agents.a.key_env?"),
+        (AGENT + 'key_env = "sk-hunter2"', "name of an environment variable"),
+        (AGENT + 'url = "https://me:hunter2@llm.test"', "with no password or query"),
+        (AGENT + 'url = "https://llm.test/v1?key=hunter2"', "with no password or query"),
+        (AGENT + 'url = "localhost:8080"', "agents.a.url should be an address"),
+        (AGENT + "budget = { calls = -1 }", "agents.a.budget.calls should be greater"),
+        (AGENT + 'memory = "a.db"', "agents.a.memory should be a table"),
+        (AGENT + 'memory = { file = "a.db", tabel = "t" }', "Did you mean agents.a.memory.table?"),
+    ],
+)
+def test_a_mistake_about_an_agent_is_named_without_the_key(load, content, told):
+    assert told in refusal(load, content)
+    assert "hunter2" not in refusal(load, content)
+
+
+def test_an_agents_memory_file_is_found_from_the_settings_folder(load, tmp_path):
+    agent = load(AGENT + 'memory.file = "a.db"', agents={"a": {"model": "other"}}).agents["a"]
+    assert (agent.provider, agent.model, agent.memory.file) == (
+        "openai",
+        "other",
+        tmp_path / "a.db",
+    )
 
 
 @given(st.integers(0, 99), st.integers(0, 59), st.sampled_from(["", " "]))
