@@ -7,18 +7,37 @@ from orchestrator.base.errors import Code, Finding, Place, TentError
 from orchestrator.base.names import Caller
 
 if TYPE_CHECKING:
-    from orchestrator.library import Counted, Counts, Info, Request, Workspaces, open_workspaces
+    from orchestrator.library import (
+        Agent,
+        Counted,
+        Counts,
+        Info,
+        MemoryTable,
+        Message,
+        Reply,
+        Request,
+        Run,
+        Turn,
+        Workspaces,
+        open_workspaces,
+    )
 
 __all__ = [
+    "Agent",
     "Caller",
     "Code",
     "Counted",
     "Counts",
     "Finding",
     "Info",
+    "MemoryTable",
+    "Message",
     "Place",
+    "Reply",
     "Request",
+    "Run",
     "TentError",
+    "Turn",
     "Workspaces",
     "open_workspaces",
 ]

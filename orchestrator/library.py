@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 import trio
@@ -13,13 +13,29 @@ from orchestrator.base.counts import Counted, Counts
 from orchestrator.base.home import Home
 from orchestrator.console.site import ConsoleSite
 from orchestrator.door import Request
+from orchestrator.turns.agent import Agent, AgentFunction, Message, Reply, Run
+from orchestrator.turns.memory import MemoryTable
+from orchestrator.turns.shapes import Turn
 from orchestrator.workspaces.access import Identify, May
 from orchestrator.workspaces.counting import CountingHook
 from orchestrator.workspaces.info import Info
 from orchestrator.workspaces.opening import run_workspaces
 from orchestrator.workspaces.workspaces import Workspaces
 
-__all__ = ["Counted", "Counts", "Info", "Request", "Workspaces", "open_workspaces"]
+__all__ = [
+    "Agent",
+    "Counted",
+    "Counts",
+    "Info",
+    "MemoryTable",
+    "Message",
+    "Reply",
+    "Request",
+    "Run",
+    "Turn",
+    "Workspaces",
+    "open_workspaces",
+]
 
 
 @contextlib.asynccontextmanager
@@ -31,6 +47,7 @@ async def open_workspaces(
     identify: Identify | None = None,
     may: May | None = None,
     counting: CountingHook | None = None,
+    agents: Mapping[str, Agent | AgentFunction] | None = None,
     **options: object,
 ) -> AsyncIterator[Workspaces]:
     """Serve a home's workspaces through the door and the API, and remove every box at the end.
@@ -47,7 +64,7 @@ async def open_workspaces(
         listen = settings.door.listen._replace(port=port)
         settings = load_config(found, file, {**options, "listen": str(listen)})
     async with (
-        run_workspaces(found, settings, identify, may, counting, ConsoleSite) as (
+        run_workspaces(found, settings, identify, may, counting, agents or {}, ConsoleSite) as (
             workspaces,
             drain,
         ),

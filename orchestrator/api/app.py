@@ -15,6 +15,7 @@ from orchestrator.api import (
     file_routes,
     routes,
     settings_routes,
+    turn_routes,
     watch_routes,
 )
 from orchestrator.api.answers import Failure, failure
@@ -42,7 +43,15 @@ def make_app(workspaces: Workspaces, home: Home, calls: Usage) -> FastAPI:
         redoc_url=None,
     )
     app.state.workspaces, app.state.home = workspaces, home
-    for module in (routes, file_routes, settings_routes, data_routes, box_routes, watch_routes):
+    for module in (
+        routes,
+        file_routes,
+        settings_routes,
+        data_routes,
+        turn_routes,
+        box_routes,
+        watch_routes,
+    ):
         app.include_router(module.router, prefix="/v1", responses={"default": {"model": Failure}})
     app.include_router(watch_routes.unversioned)
     app.add_middleware(_Counting, calls)

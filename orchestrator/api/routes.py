@@ -23,6 +23,12 @@ class Create(Body):
     roles: list[str] = Field(default=[])
 
 
+class Fork(Body):
+    new: str
+    owner: str | None = None
+    roles: list[str] = Field(default=[])
+
+
 class Eval(Body):
     source: str
     io: bool = False
@@ -69,6 +75,13 @@ async def create_from_archive(
     caller = _user(owner, role or [], "an owner")
     async with received_archive(request) as archive:
         return success(await workspaces.create(id, archive=archive, owner=caller), 201)
+
+
+@router.post("/workspaces/{id}/fork", response_model=Success[Info], status_code=201)
+async def fork(workspaces: Operations, id: str, body: Fork) -> Response:
+    """Make a workspace with this one's files and test data, and build it."""
+    owner = _user(body.owner, body.roles, "an owner")
+    return success(await workspaces.fork(id, body.new, owner=owner), 201)
 
 
 @router.get("/workspaces/{id}", response_model=Success[Info])

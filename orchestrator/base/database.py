@@ -67,10 +67,60 @@ MIGRATIONS = (
         DELETE FROM secrets WHERE workspace = OLD.id;
     END;
     """,
+    """
+    CREATE TABLE points (
+        workspace TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        time TEXT NOT NULL,
+        why TEXT NOT NULL,
+        name TEXT,
+        turn TEXT,
+        tree TEXT NOT NULL,                  -- its files, in the workspace's archive
+        PRIMARY KEY (workspace, id)
+    );
+    CREATE TABLE turns (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        workspace TEXT NOT NULL,
+        state TEXT NOT NULL,
+        row TEXT NOT NULL                    -- all of it, as JSON
+    );
+    CREATE INDEX turns_by_workspace ON turns (workspace, number);
+    CREATE INDEX working_turns ON turns (workspace) WHERE state = 'working';
+    CREATE TABLE steps (
+        turn TEXT NOT NULL,
+        round INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        digest TEXT NOT NULL,
+        row TEXT NOT NULL,                   -- what people see, as JSON
+        note TEXT NOT NULL,                  -- these two serve a replay, and go when the turn ends
+        outcome TEXT NOT NULL,
+        PRIMARY KEY (turn, round, number)
+    );
+    CREATE TABLE outings (                   -- what left the workspace during or after a turn
+        turn TEXT NOT NULL,
+        words TEXT NOT NULL,
+        PRIMARY KEY (turn, words)
+    );
+    CREATE TABLE returns (                   -- an undo or a `back` that is under way
+        workspace TEXT PRIMARY KEY,
+        row TEXT NOT NULL
+    );
+    CREATE TRIGGER runs_go_with_their_turn AFTER DELETE ON turns BEGIN
+        DELETE FROM steps WHERE turn = OLD.id;
+        DELETE FROM outings WHERE turn = OLD.id;
+    END;
+    CREATE TRIGGER history_goes_with_its_workspace AFTER DELETE ON workspaces BEGIN
+        DELETE FROM points WHERE workspace = OLD.id;
+        DELETE FROM turns WHERE workspace = OLD.id;
+        DELETE FROM returns WHERE workspace = OLD.id;
+    END;
+    """,
 )
 LOCK_TIMEOUT = 5.0
 
 Value = str | bytes | int | None
+Statement = tuple[str, Sequence[Value]]
 T = TypeVar("T")
 
 
@@ -93,6 +143,17 @@ class Database:
                 return self._connection.executemany(statement, rows).rowcount
 
         return await self._in_turn(execute)
+
+    async def together(self, *statements: Statement) -> None:
+        """Run them in one transaction."""
+
+        def execute() -> None:
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                for statement, values in statements:
+                    self._connection.execute(statement, values)
+
+        await self._in_turn(execute)
 
     async def erase_deleted(self) -> None:
         """Empty the write-ahead log, which keeps earlier states of rows, if SQLite can just now."""

@@ -1,5 +1,6 @@
 """What a project's `tent.ts` declares, as its bundle describes it. All of it is a box's claim."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -137,3 +138,7 @@ class Definitions(Declared):
         tuple[Annotated[str, Field(pattern=rf"^{_NAME}(\.{_NAME})?$")], ...],
         Field(max_length=MAX_REMOVED),
     ] = ()
+
+    def without(self, names: Sequence[str]) -> "Definitions":
+        """As if `removed` held these too."""
+        return self.model_copy(update={"removed": (*self.removed, *names)})

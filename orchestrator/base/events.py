@@ -52,7 +52,7 @@ class Events:
 
 def log_event(event: Event) -> None:
     """The record carries the event too, for a formatter that wants its fields."""
-    if event.type == "console" or event.state == "installing":
+    if event.type == "console" or event.state in ("installing", "step"):
         return  # A project must not be able to fill the operator's log.
     error = event.data.get("error")
     logger.log(

@@ -32,6 +32,10 @@ class Home:
         return self.path / "tentbox.db"
 
     @property
+    def memory(self) -> Path:
+        return self.path / "memory.db"
+
+    @property
     def config(self) -> Path:
         return self.path / "tentbox.toml"
 

@@ -1,6 +1,7 @@
 """Work that goes on in the background, whoever waits for it or gives up."""
 
 import contextlib
+import inspect
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Generic, TypeVar
@@ -36,6 +37,11 @@ def one_round(of_what: str) -> Iterator[None]:
         yield
     except Exception:
         logger.exception("A round of %s failed", of_what)
+
+
+async def called(outcome: T | Awaitable[T]) -> T:
+    """A hook may be a plain function or an async one."""
+    return await outcome if inspect.isawaitable(outcome) else outcome
 
 
 def _closed() -> TentError:

@@ -23,6 +23,8 @@ class Tenant:
     """Whether the door answers to this name, which may lead to it through a front proxy."""
     failed_calls: Listeners[str] = field(default_factory=Listeners)
     """Told what the log is told of calls to other hosts."""
+    outings: Listeners[str] = field(default_factory=Listeners)
+    """Told, in plain words, of all that has left the machine or may have."""
     usage: Usage = field(default_factory=Usage)
     """Work that keeps all of the workspace's boxes awake, such as an eval."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import trio
 
 from orchestrator.base.bundle import Bundle
+from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.folders import Folder, remove_entry
 from orchestrator.base.text import printable
@@ -62,11 +63,23 @@ class Builder:
         self._boxes = boxes
         self._env = env
         self._current: _BuildBox | None = None
+        self._proposed: Edit | None = None
         self._numbers = itertools.count(1)
 
     async def scan(self) -> Sources:
         env = {name: value for name, value in self._env().items() if name.startswith("VITE_")}
-        return replace(await trio.to_thread.run_sync(self._scanner.scan), env=env)
+        sources = await trio.to_thread.run_sync(self._scanner.scan)
+        if self._proposed:
+            sources = await trio.to_thread.run_sync(sources.after, self._proposed)
+        return replace(sources, env=env)
+
+    async def build_proposed(self, edit: Edit) -> Built:
+        """The project as it would be after an edit whose contents are files."""
+        self._proposed = edit
+        try:
+            return await self.build(await self.scan())
+        finally:
+            self._proposed = None
 
     async def build(self, sources: Sources) -> Built:
         async with self._box_for(sources) as (box, sources, provided):
@@ -118,7 +131,7 @@ class Builder:
         dependencies = self.dependencies
         while True:
             may_install = not dependencies.are_those_of(sources.hashes)
-            async with dependencies.of(sources.hashes) as provided:
+            async with dependencies.of(sources) as provided:
                 if may_install and provided.packages:  # People and agents write on meanwhile.
                     sources = await self.scan()
                 if dependencies.are_those_of(sources.hashes):

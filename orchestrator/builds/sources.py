@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Finding
 from orchestrator.base.folders import Entry, Folder, chunks, disk_errors, kind_of, make_readable
 from orchestrator.base.project import (
@@ -21,6 +22,7 @@ from orchestrator.base.project import (
     left_out,
     walk_project,
 )
+from orchestrator.base.project_files import hash_of
 
 BAD_NAME = "its name is too long or is not UTF-8"
 # A file this young can change again within one tick of the file system's clock.
@@ -33,6 +35,16 @@ class Sources:
     left_out: tuple[Finding, ...]
     env: Mapping[str, str] = field(default_factory=dict)
     """The values that a build is given."""
+    staged: Mapping[str, Path] = field(default_factory=dict)
+    """Files of ours that stand in for the project's."""
+
+    def after(self, edit: Edit) -> "Sources":
+        """As they would be. Blocks."""
+        staged = {path: file for path, file in edit.files.items() if isinstance(file, Path)}
+        hashes = {path: content for path, content in self.hashes.items() if path not in edit.files}
+        with disk_errors("read the edit"):
+            hashes |= {path: hash_of(file.read_bytes()) for path, file in staged.items()}
+        return replace(self, hashes=hashes, staged=staged)
 
     @property
     def digest(self) -> str:
@@ -95,7 +107,7 @@ class Copy:
             for path, content in sources.hashes.items():
                 if self._hashes.get(path) != content:
                     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                        size = self._copy(origin, path)
+                        size = self._copy(origin, path, sources.staged.get(path))
                         copied += size
                         check_size(path, size, copied)
             if sources.env != self._env:
@@ -110,9 +122,9 @@ class Copy:
         file.chmod(0o644)
         self._env = env
 
-    def _copy(self, origin: Folder, path: str) -> int:
+    def _copy(self, origin: Folder, path: str, staged: Path | None) -> int:
         target, digest = self._folder / path, hashlib.sha256()
-        with origin.file(path) as source:
+        with staged.open("rb") if staged else origin.file(path) as source:
             make_readable(self._folder, target.parent)
             # Under a new inode, which the builder in the box takes as a sign of change.
             fresh = target.with_name(os.urandom(8).hex())

@@ -13,6 +13,7 @@ from orchestrator.cli.terminal import Invocation
 from orchestrator.client.connection import Connection, connect
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The workspace.", show_default=False)]
+Limit = Annotated[int, typer.Option(metavar="N", help="Show at most this many.")]
 Live = Annotated[bool, typer.Option("--live", help="The live side's.")]
 Roles = Annotated[
     list[str] | None, typer.Option("--role", metavar="ROLE", help="A role of the user's.")

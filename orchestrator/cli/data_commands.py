@@ -7,14 +7,12 @@ import typer
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.text import clipped
-from orchestrator.cli.asking import Id, Live, Roles, ask, read_standard_input
+from orchestrator.cli.asking import Id, Limit, Live, Roles, ask, read_standard_input
 from orchestrator.cli.terminal import BOLD, DIM, on_one_line, say, say_table
 
 WIDEST_CELL = 60
 
 app = typer.Typer()
-
-Limit = Annotated[int, typer.Option(metavar="N", help="Show at most this many.")]
 
 
 @app.command()

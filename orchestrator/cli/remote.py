@@ -12,7 +12,9 @@ from orchestrator.cli import (
     box_commands,
     data_commands,
     eval_commands,
+    history_commands,
     settings_commands,
+    turn_commands,
     watch_commands,
 )
 from orchestrator.cli.asking import Id, Live, Roles, ask
@@ -22,6 +24,8 @@ from orchestrator.client.connection import Connection
 app = typer.Typer()
 app.add_typer(eval_commands.app)
 app.add_typer(data_commands.app)
+app.add_typer(history_commands.app)
+app.add_typer(turn_commands.app)
 app.add_typer(watch_commands.app)
 app.add_typer(settings_commands.env, name="env")
 app.add_typer(settings_commands.secret, name="secret")

@@ -162,6 +162,56 @@ class Connection:
     def mail(self, id: str, *, limit: int = 20) -> Any:
         return self._call("GET", _path(id, f"/mail?limit={limit}"))
 
+    def fork(
+        self, id: str, new: str, *, owner: str | None = None, roles: Sequence[str] = ()
+    ) -> Any:
+        return self._call(
+            "POST", _path(id, "/fork"), {"new": new, "owner": owner, "roles": list(roles)}
+        )
+
+    def history(self, id: str, *, limit: int = 100) -> Any:
+        return self._call("GET", _path(id, f"/history?limit={limit}"))
+
+    def save(self, id: str, name: str | None = None) -> Any:
+        return self._call("POST", _path(id, "/save"), {"name": name})
+
+    def diff(self, id: str, a: int | str, b: int | str | None = None) -> Any:
+        query = urlencode({"a": a} | ({} if b is None else {"b": b}), errors="surrogateescape")
+        return self._call("GET", _path(id, f"/diff?{query}"))
+
+    def back(self, id: str, point: int | str) -> Any:
+        return self._call("POST", _path(id, "/back"), {"point": point})
+
+    def turn(self, id: str, agent: str, message: str, **options: object) -> Any:
+        return self._call(
+            "POST", _path(id, "/turn"), {"agent": agent, "message": message, **options}
+        )
+
+    def turn_begin(self, id: str, message: str, **options: object) -> Any:
+        return self._call("POST", _path(id, "/turn-begin"), {"message": message, **options})
+
+    def turn_end(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/turn-end"))
+
+    def turn_stop(self, id: str) -> Any:
+        return self._call("POST", _path(id, "/turn-stop"))
+
+    def turns(self, id: str, *, limit: int = 100) -> Any:
+        return self._call("GET", _path(id, f"/turns?limit={limit}"))
+
+    def steps(self, id: str, turn: str, *, start: int = 0) -> Any:
+        query = urlencode({"turn": turn, "start": start}, errors="surrogateescape")
+        return self._call("GET", _path(id, f"/steps?{query}"))
+
+    def undo(self, id: str, turn: str, *, data: str | None = None) -> Any:
+        return self._call("POST", _path(id, "/undo"), {"turn": turn, "data": data})
+
+    def tools(self) -> Any:
+        return self._call("GET", "/tools")
+
+    def tool(self, id: str, name: str, arguments: object = None) -> Any:
+        return self._call("POST", _path(id, "/tool"), {"name": name, "arguments": arguments})
+
     def allow_add(self, id: str, hosts: Sequence[str]) -> Any:
         return self._call("POST", _path(id, "/allow/add"), {"hosts": list(hosts)})
 

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 import trio
 
 from orchestrator.base.bundle import Bundle
+from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.tasks import Job
+from orchestrator.base.usage import Usage
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.failures import StoppedError
 from orchestrator.door import AssetCache, AssetFile, Exchange, Request, Response, refusal
@@ -42,6 +44,8 @@ class Engine:
         self._cache = cache
         self._load = load
         self._loading = trio.Lock()
+        self.paused = Usage()
+        """While it is in use, calls and requests to the server wait."""
         self._on_request = on_request
         self._inspect_tokens = inspect_tokens
         self._rooms = rooms
@@ -54,10 +58,13 @@ class Engine:
         return assets.bundle if assets else None
 
     async def take_over(
-        self, bundle: Bundle, before_tables_change: Callable[[], Awaitable[None]]
+        self,
+        bundle: Bundle,
+        before_tables_change: Callable[[], Awaitable[None]],
+        removed: Sequence[str] = (),
     ) -> None:
         """Check health, change the tables, swap, drain. If this raises, the old version stays."""
-        definitions = bundle.description.definitions
+        definitions = (bundle.description.definitions or Definitions()).without(removed)
         changes_tables = await self.holdings.would_change_tables(definitions)
         # A first version has nothing to displace, so its room waits for a request.
         needs_trial = self.version and bundle.description.server
@@ -74,6 +81,12 @@ class Engine:
             self.version, self._assets = bundle.version, Assets(bundle)
             self._rooms.swap(room)
             self.holdings.changes.note_new_version()
+
+    async def let_go_of_the_data(self) -> None:
+        """While it is `paused`, nothing changes the rows once this has returned."""
+        if self.holdings.has_store:
+            await self._rooms.stop_all()
+            await self.holdings.until_no_change_is_under_way()
 
     def retire_room(self) -> None:
         """The next request gets a new one. Those under way finish on the old."""
@@ -126,6 +139,7 @@ class Engine:
 
     async def served(self) -> Bundle:
         """Counts as a visit, and waits for a first build."""
+        await self.paused.until_unused()
         return (await self._served()).bundle
 
     async def call(self, call: Call) -> bytes:
@@ -181,11 +195,12 @@ class Engine:
         self, suits: Callable[[Bundle], bool], use: Callable[[Room], Awaitable[T]]
     ) -> T | None:
         """None if the version that is served by then does not suit."""
-        if room := self._rooms.at_hand():
+        if not self.paused.in_use and (room := self._rooms.at_hand()):
             return await use(room) if suits(room.bundle) else None
         # A new version may take over during any of these waits, so the bundle is asked for anew.
         while (bundle := await self.bundle()) and suits(bundle):
             await self._rooms.sit_out_a_pause()
+            await self.paused.until_unused()
             if bundle.version != self.version:
                 continue
             room = self._rooms.current(bundle)
@@ -194,7 +209,8 @@ class Engine:
                     await room.ready()
                 except StoppedError:
                     continue  # It was put to sleep before it had the request.
-                return await use(room)
+                if not self.paused.in_use:
+                    return await use(room)
         return None
 
     async def _answer_our_own(self, exchange: Exchange) -> None:

@@ -16,7 +16,7 @@ from orchestrator.engine.calls.changes import Changes
 from orchestrator.engine.outside.mail import Mail
 from orchestrator.engine.outside.secret import Secret
 from orchestrator.engine.outside.services import Services
-from orchestrator.engine.store import Store
+from orchestrator.engine.store import Store, View
 
 
 class Holdings:
@@ -56,6 +56,13 @@ class Holdings:
     @property
     def has_store(self) -> bool:
         return (self._folder / "store.db").exists()
+
+    async def count_of_changes(self) -> int:
+        return await self.store.count_of_changes() if self.has_store else 0
+
+    async def until_no_change_is_under_way(self) -> None:
+        async with self.store.transaction(View()):
+            pass
 
     async def would_change_tables(self, definitions: Definitions | None) -> bool:
         """Raises if the change would be refused."""

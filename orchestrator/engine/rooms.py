@@ -18,6 +18,8 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
 LONGEST_HELD = 2.0
 # A room that lives this long is not one that keeps dying.
 PROVEN_AFTER = 60.0
+# How long `stop_all` lets those under way go on. Streams would never end.
+LAST_REQUESTS = 2.0
 
 
 class Rooms:
@@ -45,6 +47,14 @@ class Rooms:
             self._drain(old)
         elif room:
             room.box.stop()  # it was a trial: no request has needed a room
+
+    async def stop_all(self) -> None:
+        rooms = [*self._draining, *([self._room] if self._room else [])]
+        with trio.move_on_after(LAST_REQUESTS):
+            for room in rooms:
+                await room.box.usage.until_unused()
+        for room in rooms:
+            room.box.stop()
 
     async def sit_out_a_pause(self) -> None:
         """Wait until a room may start, or raise why the last one died."""

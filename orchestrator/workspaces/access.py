@@ -1,18 +1,16 @@
 """Who is calling, and whether they may."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.tasks import called
 from orchestrator.door import Request
 from orchestrator.workspaces.records import Record
 
 Identify = Callable[[Request], Awaitable[Caller | None] | Caller | None]
 May = Callable[[Caller, str], bool | Awaitable[bool]]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +47,3 @@ class Access:
 
     async def visitor(self, request: Request) -> Caller | None:
         return await called(self.identify(request)) if self.identify else None
-
-
-async def called(outcome: T | Awaitable[T]) -> T:
-    """A hook may be a plain function or an async one."""
-    return await outcome if inspect.isawaitable(outcome) else outcome

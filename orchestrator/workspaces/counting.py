@@ -12,9 +12,8 @@ import trio
 from orchestrator.base.config import DoorConfig
 from orchestrator.base.counts import Counted, Counts, Side, Stopwatch
 from orchestrator.base.errors import TentError
-from orchestrator.base.tasks import open_nursery
+from orchestrator.base.tasks import called, open_nursery
 from orchestrator.door import Traffic
-from orchestrator.workspaces.access import called
 from orchestrator.workspaces.records import Record, Records
 
 INTERVAL = 5.0

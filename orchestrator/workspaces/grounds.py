@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.base.config import Config
+from orchestrator.base.database import Database
 from orchestrator.base.events import Events
 from orchestrator.base.home import Home
 from orchestrator.base.names import Caller
@@ -10,6 +11,7 @@ from orchestrator.boxes.pool import Pool
 from orchestrator.builds.packages.installer import Installer
 from orchestrator.door import Door
 from orchestrator.evals.watcher import Watcher
+from orchestrator.turns.site import Staff
 from orchestrator.workspaces.access import Access
 from orchestrator.workspaces.addresses import Addresses
 from orchestrator.workspaces.console_links import ConsoleLinks
@@ -22,7 +24,9 @@ class Grounds:
     home: Home
     config: Config
     events: Events
+    database: Database
     records: Records
+    staff: Staff
     pool: Pool
     installer: Installer
     door: Door

@@ -30,6 +30,8 @@ class Info:
     """Its id, until a playground sets another."""
     progress: str | None = None
     """How far it is, while its packages are being installed."""
+    turn: str | None = None
+    """The one that is working."""
 
 
 @dataclass(frozen=True, slots=True)

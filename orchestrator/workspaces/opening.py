@@ -3,10 +3,11 @@
 import contextlib
 import logging
 import resource
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
 from orchestrator.base.config import Config, DoorConfig
 from orchestrator.base.database import open_database
+from orchestrator.base.errors import Code, TentError
 from orchestrator.base.events import Events, log_event
 from orchestrator.base.home import Home
 from orchestrator.base.sockets import listen_tcp
@@ -20,6 +21,12 @@ from orchestrator.boxes.runtime import Runtime
 from orchestrator.builds.packages.installer import open_installer
 from orchestrator.door import AssetCache, Door, Limits, Site, open_access_log
 from orchestrator.evals.watcher import open_watcher
+from orchestrator.turns.agent import Agent, AgentFunction
+from orchestrator.turns.asking import checked_amounts
+from orchestrator.turns.memory import MemoryTable
+from orchestrator.turns.ready import ready_agents
+from orchestrator.turns.site import Staff
+from orchestrator.turns.threads import check_shape
 from orchestrator.workspaces.access import Access, Identify, May
 from orchestrator.workspaces.addresses import Addresses
 from orchestrator.workspaces.console_links import ConsoleLinks
@@ -42,6 +49,7 @@ async def run_workspaces(
     identify: Identify | None,
     may: May | None,
     counting: CountingHook | None,
+    agents: Mapping[str, Agent | AgentFunction],
     console: Callable[[Workspaces, SignedLinks, AssetCache], Site],
 ) -> AsyncIterator[tuple[Workspaces, Callable[[], Awaitable[None]]]]:
     """Also gives the function that drains them."""
@@ -56,9 +64,13 @@ async def run_workspaces(
     for key in config.without_effect():
         logger.warning("%s is set, but has no effect in this release.", key)
 
+    all_agents = ready_agents(config) | {name: _as_agent(name, one) for name, one in agents.items()}
+    memory = MemoryTable(home.memory)
+
     async with contextlib.AsyncExitStack() as stack:
         enter = stack.enter_async_context
         stack.enter_context(home.claim())
+        stack.push_async_callback(memory.close)
         listener = await enter(await listen_tcp(config.door.listen))
         listen = config.door.listen._replace(port=listener.socket.getsockname()[1])
         runtime: Runtime = RefusingRuntime()
@@ -77,7 +89,9 @@ async def run_workspaces(
             home=home,
             config=config,
             events=events,
+            database=database,
             records=records,
+            staff=Staff(all_agents, memory, config, events),
             counting=counter,
             pool=pool,
             installer=installer,
@@ -103,6 +117,17 @@ async def run_workspaces(
         nursery.start_soon(grounds.door.serve, [listener], registry.look_up)
         nursery.start_soon(registry.look_after)
         yield workspaces, registry.drain
+
+
+def _as_agent(name: str, given: Agent | AgentFunction) -> Agent:
+    agent = given if isinstance(given, Agent) else Agent(given)
+    if not callable(agent.run):
+        fix = "Give an async function that takes a run, or an Agent."
+        raise TentError(Code.BAD_INPUT, f"The agent {name} cannot be called.", fix)
+    if agent.memory is not None:
+        check_shape(agent.memory, name)
+    checked_amounts(agent.budget, f"the budget of {name}")
+    return agent
 
 
 @contextlib.asynccontextmanager

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import trio
 
@@ -49,6 +49,8 @@ class Preview:
         self.outcome = Outcome(())
         self.usage = Usage()
         """Builds, and visits to the project."""
+        self.also_removed: Sequence[str] = ()
+        """Besides what the project names in `removed`."""
         self._builder = builder
         self._bundles = bundles
         self._boxes = boxes
@@ -136,7 +138,9 @@ class Preview:
         self._events.emit("build", self._boxes.workspace, "started")
         built = await self._builder.build(sources)
         if built.bundle and built.bundle.version != self.engine.version:
-            await self.engine.take_over(built.bundle, self._rebuild_after_a_crash)
+            await self.engine.take_over(
+                built.bundle, self._rebuild_after_a_crash, self.also_removed
+            )
             self._kept.append(built.bundle)
         self._built_sources = built.sources
         return Outcome(built.findings)

@@ -17,6 +17,7 @@ from orchestrator.base.names import Caller, check_id
 from orchestrator.base.tasks import Background, one_round
 from orchestrator.boxes.pool import remove
 from orchestrator.door import Site
+from orchestrator.turns.records import with_unfinished_work
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.records import Record
 from orchestrator.workspaces.seeds import Seed
@@ -67,6 +68,9 @@ class Registry:
             else:
                 self._remains[record.id] = record
         await self._erase_remains()
+        for workspace_id in await with_unfinished_work(self._grounds.database):
+            if workspace := self._workspaces.get(workspace_id):
+                await workspace.turns.resume()
 
     async def look_after(self) -> NoReturn:
         rest_after = min(self._grounds.config.sleep_after, LONGEST_REST_AFTER)
@@ -85,7 +89,10 @@ class Registry:
         """Wait for the requests, builds and evals under way."""
         for workspace in self.all():
             workspace.entrances.hang_up()
-        await self._grounds.door.drain()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._grounds.door.drain)
+            for workspace in self.all():
+                nursery.start_soon(workspace.turns.wind_down)
         for workspace in self.all():
             await workspace.boxes.tenant.usage.until_unused()
             await workspace.preview.usage.until_unused()
@@ -144,7 +151,8 @@ class Registry:
                     settings=workspace.settings.stored,
                 )
             )
-        return workspace  # noqa: RET504 (to mypy, a cancel scope may swallow a return)
+            await workspace.turns.resume()
+        return workspace
 
     @contextlib.contextmanager
     def _reserving(self, workspace_id: str) -> Iterator[None]:

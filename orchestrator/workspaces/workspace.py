@@ -1,7 +1,9 @@
 """One workspace's parts, wired together."""
 
 import contextlib
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import trio
 
@@ -27,16 +29,27 @@ from orchestrator.evals.output_console import Entry
 from orchestrator.evals.sharing import Sharing
 from orchestrator.evals.subject import Build
 from orchestrator.playground.calls import OpenFile
+from orchestrator.turns.points import Points
+from orchestrator.turns.records import TurnRecords
+from orchestrator.turns.shapes import Point
+from orchestrator.turns.site import Parts
+from orchestrator.turns.snapshots import Snapshots
+from orchestrator.turns.turns import Turns
 from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import totals
 from orchestrator.workspaces.entrances import Entrances
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.info import Info, WorkspaceState
+from orchestrator.workspaces.outcome import Retry
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record
 from orchestrator.workspaces.secrets import Secrets
 from orchestrator.workspaces.settings import Settings
+from orchestrator.workspaces.still import Still
 from orchestrator.workspaces.stored_log import StoredLog
+
+# A box that was stopped, or a daemon that is restarting, is nothing for an agent to mend.
+PAUSES_BEFORE_A_VERDICT = (0.0, 1.0, 5.0)
 
 
 class Workspace:
@@ -104,6 +117,7 @@ class Workspace:
         self.evaluator.console.listeners.append(self._on_console)
         self.sharing = Sharing(self, self.evaluator, grounds.watcher, background)
         self.sharing.shared, self.sharing.allows_publish = record.shared, record.allows_publish
+        self.turns = Turns(self._parts_for_turns(folder))
 
     @property
     def url(self) -> str:
@@ -136,7 +150,7 @@ class Workspace:
 
     async def rest(self) -> None:
         """Let go of all that can be had again, so that a thousand sleepers cost little."""
-        for part in (self.preview, self.builder, self.evaluator):
+        for part in (self.preview, self.builder, self.evaluator, self.turns.points):
             part.rest()
         await self.holdings.rest()
         await self.stored_log.put_away()
@@ -185,6 +199,35 @@ class Workspace:
             await trio.to_thread.run_sync(edit.apply, self.project)
             self.note_edit()
 
+    @contextlib.asynccontextmanager
+    async def held_still(self) -> AsyncIterator[Still]:
+        async with self.builder.turn, self._editing:
+            yield Still(self.project, self.builder)
+
+    async def rebuild(self, removed: Sequence[str] = ()) -> tuple[Finding, ...]:
+        self.preview.also_removed = removed
+        try:
+            self.note_edit()
+            return (await self.preview.settled()).findings
+        finally:
+            self.preview.also_removed = ()
+
+    async def check(self) -> tuple[Finding, ...]:
+        return (await self.preview.check()).findings
+
+    async def verdict(self) -> tuple[Finding, ...]:
+        for pause in PAUSES_BEFORE_A_VERDICT:
+            await trio.sleep(pause)
+            outcomes = await self.preview.request().result(), await self.preview.check()
+            cut_short = [one for one in outcomes if one.retry is not Retry.AFTER_AN_EDIT]
+            if not cut_short:
+                return tuple(dict.fromkeys(outcomes[0].findings + outcomes[1].findings))
+        cut_short[0].raise_if_failed("check")
+        return cut_short[0].findings
+
+    async def list_points(self, limit: int) -> Sequence[Point]:
+        return await self.turns.history(limit)
+
     async def retitle(self, title: str) -> None:
         await self._grounds.records.set_title(self.id, title)
         self.title = title
@@ -214,7 +257,15 @@ class Workspace:
             usage=totals(self._meters),
             title=self.title,
             progress=self.progress,
+            turn=self.turns.working,
         )
+
+    def _parts_for_turns(self, folder: Path) -> Parts:
+        grounds = self._grounds
+        records, most = TurnRecords(grounds.database, self.id), grounds.config.points_kept
+        points = Points(records, folder, self.project, most, grounds.pool.host.check_space)
+        snapshots = Snapshots(folder / "snapshots", self.holdings)
+        return Parts(self, grounds.staff, records, points, snapshots, Listeners[str]())
 
     def _on_new_version(self) -> None:
         # A share's reports must not be those of an older version.

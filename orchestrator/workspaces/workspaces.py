@@ -20,6 +20,7 @@ from orchestrator.evals.evaluator import check_request
 from orchestrator.evals.results import Channel
 from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.editing import Files, edit_from_archive, edit_of
+from orchestrator.workspaces.forking import copy_of, owner_of_a_fork
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
 from orchestrator.workspaces.info import Info, Status, Verdict
@@ -27,12 +28,13 @@ from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.operations.boxes import BoxOperations
 from orchestrator.workspaces.operations.data import DataOperations
 from orchestrator.workspaces.operations.settings import SettingsOperations
+from orchestrator.workspaces.operations.turns import TurnOperations
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.seeds import choose_seed
 from orchestrator.workspaces.signed_links import check_path
 
 
-class Workspaces(BoxOperations, DataOperations, SettingsOperations):
+class Workspaces(BoxOperations, DataOperations, SettingsOperations, TurnOperations):
     """Every failure is a `TentError`. With a `caller`, another owner's workspace is T3101."""
 
     def __init__(
@@ -63,6 +65,21 @@ class Workspaces(BoxOperations, DataOperations, SettingsOperations):
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
         seed = choose_seed(template, folder, archive)
         workspace, left_out = await self._registry.add(id, owner, seed)
+        await workspace.preview.request().result()
+        return _with_findings(workspace.info(), left_out)
+
+    async def fork(
+        self, id: str, new: str, *, owner: Caller | None = None, caller: Caller | None = None
+    ) -> Info:
+        """Copy its files and its test data, and build the copy. No secret or setting is copied."""
+        source = await self._get(id, caller)
+        if owner:
+            self._grounds.access.check_may_act_as(caller, check_caller(owner))
+        owner = owner or owner_of_a_fork(source.record.owner, caller)
+        self._refuse_without_runtime(owner)
+        check_id(new)
+        async with copy_of(source, self._grounds.home.workspace(id)) as seed:
+            workspace, left_out = await self._registry.add(new, owner, seed)
         await workspace.preview.request().result()
         return _with_findings(workspace.info(), left_out)
 

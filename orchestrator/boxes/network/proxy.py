@@ -78,9 +78,11 @@ class Proxy:
     async def _tunnel(self, box: trio.SocketStream, call: Call) -> None:
         entries: object = None
         box_is_done = False
+        outing = f"{call.asked} was reached, and whatever it keeps is not restored."
 
         def on_chunk() -> None:
             nonlocal entries
+            self._tenant.outings.tell(outing)
             if entries != (now := self._tenant.allowed_hosts()):
                 self._caller.allowed_among(call.asked, [call.address])
                 entries = now

@@ -25,6 +25,7 @@ from orchestrator.builds.packages.manifest import (
     Ask,
     Manifest,
 )
+from orchestrator.builds.sources import Sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +64,11 @@ class Dependencies:
         return bool(self._wanted and self._wanted.hashes == _of_manifests(hashes))
 
     @contextlib.asynccontextmanager
-    async def of(self, hashes: Mapping[str, str]) -> AsyncIterator[Provided]:
+    async def of(self, sources: Sources) -> AsyncIterator[Provided]:
         """The packages for these sources, installed if need be, and kept for the block."""
         wanted = self._wanted
-        if not wanted or not self.are_those_of(hashes):
-            wanted = self._wanted = await trio.to_thread.run_sync(self._read, hashes)
+        if not wanted or not self.are_those_of(sources.hashes):
+            wanted = self._wanted = await trio.to_thread.run_sync(self._read, sources)
         if not wanted.manifest or not wanted.ask:
             yield wanted.instead
             return
@@ -132,14 +133,23 @@ class Dependencies:
             self._boxes.log.write("build", progress)
             self._on_progress(progress)
 
-    def _read(self, hashes: Mapping[str, str]) -> _Wanted:
-        if not (names := _of_manifests(hashes)):
+    def _read(self, sources: Sources) -> _Wanted:
+        if not (names := _of_manifests(sources.hashes)):
             return _Wanted({})
         saved = {}
         with disk_errors("read the project's manifests"), Folder.open(self._project) as project:
             for name in names:
-                with contextlib.suppress(FileNotFoundError):
-                    saved[name] = project.read(name, MAX_MANIFEST if name == MANIFEST else MAX_LOCK)
+                limit, staged = (
+                    MAX_MANIFEST if name == MANIFEST else MAX_LOCK,
+                    sources.staged.get(name),
+                )
+                with (
+                    contextlib.suppress(FileNotFoundError),
+                    contextlib.nullcontext(project)
+                    if not staged
+                    else Folder.open(staged.parent) as top,
+                ):
+                    saved[name] = top.read(name, limit)
         read = {name: hashlib.sha256(content).hexdigest() for name, content in saved.items()}
         try:
             manifest = Manifest(saved.pop(MANIFEST, b"{}"))

@@ -98,6 +98,8 @@ class Mail:
         desk = self._desk
         async with desk.sending:
             await deliver(letter, self._config.smtp, self._tenant.workspace)
+        for address in (*letter.to, *letter.cc, *letter.bcc):
+            self._tenant.outings.tell(f"Mail was sent to {address}.")
         if self._side == "test":
             # It has gone, and an error now would have it sent again.
             with trio.CancelScope(shield=True), contextlib.suppress(TentError):

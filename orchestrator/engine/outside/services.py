@@ -41,7 +41,7 @@ class Services:
         try:
             line.pay()
             secrets = await self._secrets()
-            answer = await line.follow(request_for(name, service, ask, secrets), secrets)
+            answer = await line.follow(name, request_for(name, service, ask, secrets), secrets)
             return await line.search(secrets, lambda blanker: for_the_room(answer, blanker))
         except CallError as refusal:
             failure = refusal.error
@@ -65,6 +65,7 @@ class _Line:
     def __init__(self, tenant: Tenant) -> None:
         self.complaints = Complaints(tenant, "room")
         self._caller = Caller(tenant)
+        self._outings = tenant.outings
         self._allowance = Allowance(REQUESTS_PER_SECOND, REQUESTS_IN_A_BURST)
         self._connections = Connections(self._caller)
         self._one_search_at_a_time = trio.Lock()  # so that no side takes all the threads
@@ -76,7 +77,9 @@ class _Line:
             raise TentError(Code.OVER_LIMIT, message, "Call less often, or keep the answers.")
         self._allowance.spend(1)
 
-    async def follow(self, request: Request, secrets: _Secrets) -> Answer:
+    async def follow(self, name: str, request: Request, secrets: _Secrets) -> Answer:
+        self._caller.check_name(host := request.url.origin.destination)
+        self._outings.tell(f"The service {name} was called, at {host}.")
         for _ in range(MAX_REDIRECTS + 1):
             answer = await self._connections.exchange(request)
             if (location := answer.location) is None:

@@ -11,10 +11,11 @@ from orchestrator.base.logs import LogLine
 from orchestrator.engine.outside.letters import Letter
 from orchestrator.evals.output_console import Entry
 from orchestrator.turns.agent import ToolAnswer
+from orchestrator.turns.shapes import Point
 from orchestrator.turns.tools.answers import counted, fitting, paged, shown
 from orchestrator.turns.tools.reading import is_within
 from orchestrator.turns.tools.use import Skip, Use, Within
-from orchestrator.turns.tools.worksite import Notes, Point, Worksite
+from orchestrator.turns.tools.worksite import Notes, Worksite
 
 LETTERS = 20
 MOST_POINTS = 10_000
@@ -93,7 +94,7 @@ class History(Use):
 
 def _of_a_point(point: Point) -> str:
     name = point.name and repr(point.name)
-    words = (point.id, point.time, _WHY.get(point.why, point.why), point.turn, name)
+    words = (str(point.id), point.time, _WHY.get(point.why, point.why), point.turn, name)
     return " ".join(filter(None, words))
 
 

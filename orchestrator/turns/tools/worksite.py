@@ -11,23 +11,7 @@ from orchestrator.engine.engine import Engine
 from orchestrator.engine.holdings import Holdings
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.sharing import Sharing
-
-
-class Point(Protocol):
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def time(self) -> str: ...
-
-    @property
-    def why(self) -> str: ...
-
-    @property
-    def name(self) -> str | None: ...
-
-    @property
-    def turn(self) -> str | None: ...
+from orchestrator.turns.shapes import Point
 
 
 class Worksite(Protocol):

@@ -3,10 +3,13 @@
 from collections.abc import Awaitable, Callable
 
 from orchestrator.base.counts import Side
+from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.workspace import Workspace
+
+MAX_LISTED = 1000
 
 
 class Operations:
@@ -27,3 +30,10 @@ def side_of(live: bool) -> Side:
 async def to_the_end(workspace: Workspace, work: Callable[[], Awaitable[None]]) -> None:
     """It outlasts a caller who gives up, but not the workspace, whose id another may get."""
     await workspace.boxes.background.start(work).result()
+
+
+def checked_limit(limit: int) -> int:
+    if type(limit) is not int or not 0 < limit <= MAX_LISTED:
+        fix = f"Give a number from 1 to {MAX_LISTED:,}."
+        raise TentError(Code.BAD_INPUT, f"{limit!r:.80} cannot be the limit.", fix)
+    return limit

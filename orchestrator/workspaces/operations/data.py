@@ -9,9 +9,7 @@ from orchestrator.engine.calls.plain_values import input_from, value_from
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.outside.mail import Letter
 from orchestrator.engine.store import Rows
-from orchestrator.workspaces.operations.base import Operations
-
-MAX_LISTED = 1000
+from orchestrator.workspaces.operations.base import Operations, checked_limit
 
 
 class DataOperations(Operations):
@@ -52,23 +50,16 @@ class DataOperations(Operations):
         store = engine.holdings.store
         with trio.move_on_after(seconds):
             view = await store.view(definitions)
-            return await store.rows(view, table, limit=_checked(limit), after=after)
+            return await store.rows(view, table, limit=checked_limit(limit), after=after)
         message = f"The rows were not read in {seconds:g} s."
         raise TentError(Code.OUT_OF_TIME, message, "Ask for fewer, or raise boxes.call_timeout.")
 
     async def mail(self, id: str, *, limit: int = 20, caller: Caller | None = None) -> list[Letter]:
         """The test side's mailbox, with the newest letter first."""
-        return await (await self._get(id, caller)).holdings.mail.letters(_checked(limit))
+        return await (await self._get(id, caller)).holdings.mail.letters(checked_limit(limit))
 
     async def _engine(self, id: str, live: bool, caller: Caller | None) -> Engine:
         workspace = await self._get(id, caller)
         if live:
             raise TentError(Code.NOT_FOUND, f"{id} is not published.", "Ask its test side.")
         return workspace.engine
-
-
-def _checked(limit: int) -> int:
-    if type(limit) is not int or not 0 < limit <= MAX_LISTED:
-        fix = f"Give a number from 1 to {MAX_LISTED:,}."
-        raise TentError(Code.BAD_INPUT, f"{limit!r:.80} cannot be the limit.", fix)
-    return limit
