@@ -4,7 +4,8 @@
   const isRefusal = 'refusal' in document.currentScript.dataset
   document.currentScript.remove()
 
-  let events = null
+  const SHARED = 'tentbox/builds/1'
+  let following = null
   let panel = null
   let lastErrors = null
 
@@ -29,7 +30,8 @@
     document.documentElement.append(panel)
   }
 
-  function onBuild({ data }) {
+  function onBuild(data) {
+    if (!data) return
     const { version, errors } = JSON.parse(data)
     const previous = lastErrors
     lastErrors = errors.join()
@@ -39,17 +41,43 @@
     else if (previous !== null) location.reload()
   }
 
-  // A browser keeps six connections to a host, so only the tabs in sight may hold one.
-  function follow() {
-    events?.close()
-    if (document.hidden) return
-    events = new EventSource('/_t/builds')
-    events.onmessage = onBuild
+  function read(onData, signal) {
+    if (signal.aborted) return
+    const events = new EventSource('/_t/builds')
+    signal.addEventListener('abort', () => events.close())
+    events.onmessage = ({ data }) => onData(data)
     // A browser gives up for good on an error's status, as a front proxy's during a restart.
-    events.onerror = ({ target }) => {
-      if (target.readyState !== EventSource.CLOSED) return
-      setTimeout(() => target === events && follow(), 3000)
+    events.onerror = () => {
+      onData(null)
+      if (events.readyState === EventSource.CLOSED) setTimeout(read, 3000, onData, signal)
     }
+  }
+
+  // Whichever tab holds the lock reads for all. One that joins asks it for the latest build.
+  function share(signal) {
+    const channel = new BroadcastChannel(SHARED)
+    const ended = new Promise((resolve) => signal.addEventListener('abort', resolve))
+    signal.addEventListener('abort', () => channel.close())
+    let latest = null
+    const pass = (data) => {
+      latest = data
+      if (data) channel.postMessage(data)
+      onBuild(data)
+    }
+    channel.onmessage = ({ data }) => (data === 'joined' ? pass(latest) : onBuild(data))
+    channel.postMessage('joined')
+    navigator.locks
+      .request(SHARED, { signal }, () => (read(pass, signal), ended))
+      .catch(() => read(onBuild, signal)) // Where storage is blocked, so are locks.
+  }
+
+  // A browser keeps six connections to a host, so the tabs in sight share one, and others have none.
+  function follow() {
+    following?.abort()
+    if (document.hidden) return
+    following = new AbortController()
+    if (navigator.locks) share(following.signal)
+    else read(onBuild, following.signal)
   }
 
   // A marked page has run frame.js already, which then cancels this event.

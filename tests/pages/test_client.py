@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.pages.client_project import FILES, FOLLOWS
 from tests.projects.in_the_page import ask
 from tests.support.orchestrator import eventually
+from tests.support.pages import expect
 
 # Playwright's pages are all in sight, and stay so.
 HIDING = """
@@ -200,14 +201,13 @@ def test_nothing_is_left_open_after_the_last_unsubscribe(tab, app, setting):
 
 
 def test_ten_tabs_share_one_stream_and_a_hidden_one_catches_up(page, app):
-    """Each tab in sight gives a connection to the reload script."""
     tabs = []
     for number in range(10):
         tabs.append(tab := Tab(page.context.new_page(), app))
         tab.watch("latest")
-        if number < 6:
+        if number < 2:
             tab.page.evaluate("hide(true)")
-    hidden, shown = tabs[:6], tabs[6:]
+    hidden, shown = tabs[:2], tabs[2:]
     write(app, "note", "to all")
     for tab in shown:
         tab.shows("latest", "to all")
@@ -221,6 +221,25 @@ def test_ten_tabs_share_one_stream_and_a_hidden_one_catches_up(page, app):
         tab.shows("latest", "to the rest")
     hidden[0].page.evaluate("hide(false)")
     hidden[0].shows("latest", "to the rest")
+
+
+@pytest.mark.slow
+def test_ten_windows_all_show_a_failed_build_and_then_the_next_version(page, tentbox):
+    site = tentbox.create({"index.html": "<h1>One</h1>"})
+    windows = [page.context.new_page() for _ in range(10)]
+    for window in windows[:9]:
+        window.goto(site.url)
+    site.save({"index.html": '<script type="module">(</script>'})
+    assert not site.build()["ok"]
+    windows[9].goto(site.url)
+    for window in windows:
+        expect(window.get_by_role("alert")).to_contain_text("The build failed")
+    windows.pop(0).close()
+    for heading in ("Two", "Three"):
+        site.save({"index.html": f"<h1>{heading}</h1>"})
+        assert site.build()["ok"]
+        for window in windows:
+            expect(window.get_by_role("heading")).to_have_text(heading)
 
 
 STEPS = ("note", "tag", "run", "answer", "fail", "announce", "hear", "cut", "wait", "hide", "leave")
