@@ -43,12 +43,14 @@ class Exchange:
         self._heads = heads
         self._frames = frames
 
-    async def read_body(self, limit: int) -> bytes:
+    async def read_body(self, limit: int, on_piece: Callable[[int], None] | None = None) -> bytes:
         """The request's whole body. Unlike the other methods, this raises if the visitor goes."""
         body, pieces = self._reply.request_body, bytearray()
         if b"expect" in self.request.index and not body.is_over:
             await self._reply.send_interim(100, b"")
         while piece := await body.receive():
+            if on_piece:
+                on_piece(len(piece))
             pieces += piece
             if len(pieces) > limit:
                 message = f"The request's body is over {format_size(limit)}."

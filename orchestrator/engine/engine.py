@@ -15,6 +15,7 @@ from orchestrator.door import AssetCache, AssetFile, Exchange, Request, Response
 from orchestrator.engine import reload
 from orchestrator.engine.assets import Assets
 from orchestrator.engine.calls import route
+from orchestrator.engine.calls.budget import LEAST_CHARGED, Charge
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import RELAY, InspectTokens
@@ -59,6 +60,9 @@ class Engine:
         """Check health, change the tables, swap, drain. If this raises, the old version stays."""
         definitions = bundle.description.definitions
         changes_tables = await self.holdings.would_change_tables(definitions)
+        # After a crash, the store can be ahead of the version that is served.
+        if bundle.version == self.version and not changes_tables:
+            return
         # A first version has nothing to displace, so its room waits for a request.
         needs_trial = self.version and bundle.description.server
         room = await self._rooms.try_out(bundle) if needs_trial else None
@@ -134,14 +138,14 @@ class Engine:
         function = call.function_in(checked)
         message = call.message_for(function)
 
-        async def hand_over(room: Room) -> bytes:
-            if room.bundle.version == checked.version:
-                return await room.call(call, function, message)
-            newer = call.function_in(room.bundle)
-            return await room.call(call, newer, call.message_for(newer))
+        async def hand_over(room: Room) -> bytes | None:
+            is_the_same = room.bundle.version == checked.version
+            return await room.call(call, function, message) if is_the_same else None
 
-        value = await self._in_a_room(_has_functions, hand_over)
-        return await self.call(call) if value is None else value  # which now says what is missing
+        with Charge(self.holdings.budget) as charge:
+            charge.add(2 * len(message) + LEAST_CHARGED)  # It is copied on its way to the room.
+            value = await self._in_a_room(_has_functions, hand_over)
+        return await self.call(call) if value is None else value  # A new version has taken over.
 
     async def _served(self) -> Assets:
         if build := self._on_request():

@@ -1,11 +1,12 @@
 """Holds a value to its declared shape, for a call's input and for a row alike."""
 
-import difflib
 import json
 import math
+import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from orchestrator.base.definitions import Shape
 from orchestrator.base.errors import Code, TentError
@@ -14,6 +15,7 @@ from orchestrator.base.quantities import MB, format_size
 MAX_JSON = MB
 MAX_VALUES = 50_000
 MAX_DEPTH = 64
+MOST_COMPARED = 100
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d))?", re.ASCII)
@@ -82,11 +84,23 @@ def fitted_fields(
     return fields
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
-    """To follow the words that `name` is unknown."""
-    by_folded = {one.lower(): one for one in known}
-    close = difflib.get_close_matches(name[:80].lower(), by_folded, 1, cutoff=0.7)
-    return f" (but {by_folded[close[0]]} is)" if close else ""
+def nearest(name: str, known: Collection[str]) -> str:
+    """To follow the words that `name` is unknown. Any visitor can ask, so it must be cheap."""
+    typed, by_folded = name[:80].lower(), {one.lower(): one for one in known}
+    slips = (one for folded, one in by_folded.items() if _is_a_slip(typed, folded))
+    meant = by_folded.get(typed) or (next(slips, None) if len(known) <= MOST_COMPARED else None)
+    return f" (but {meant} is)" if meant else ""
+
+
+def _is_a_slip(typed: str, meant: str) -> bool:
+    """Whether they differ only in two letters that stand together."""
+    start = _shared(typed, meant)
+    end = _shared(typed[start:][::-1], meant[start:][::-1])
+    return max(len(typed), len(meant)) - start - end <= min(2, start + end)
+
+
+def _shared(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def as_time(value: object) -> str:

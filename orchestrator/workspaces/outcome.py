@@ -8,6 +8,8 @@ from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.boxes.failures import OF_THE_MACHINE, KilledError, is_no_fault_of_the_project
 from orchestrator.workspaces.records import LastBuild
 
+_MEND_THEM = "Mend the errors among the findings."
+
 
 class Retry(Enum):
     AFTER_AN_EDIT = auto()
@@ -44,7 +46,8 @@ class Outcome:
 
     def raise_if_failed(self, what: str) -> None:
         if error := self.trouble:
+            if error.findings:  # which say all that it does, and where
+                raise TentError(error.code, f"The {what} failed.", _MEND_THEM, self.findings)
             raise TentError(error.code, error.message, error.fix, self.findings)
         if errors_among(self.findings):
-            fix = "Mend the errors among the findings."
-            raise TentError(Code.CHECK_FAILED, f"The {what} failed.", fix, self.findings)
+            raise TentError(Code.CHECK_FAILED, f"The {what} failed.", _MEND_THEM, self.findings)

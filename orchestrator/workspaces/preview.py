@@ -135,9 +135,11 @@ class Preview:
             return None
         self._events.emit("build", self._boxes.workspace, "started")
         built = await self._builder.build(sources)
-        if built.bundle and built.bundle.version != self.engine.version:
+        if built.bundle:
+            is_new = built.bundle.version != self.engine.version
             await self.engine.take_over(built.bundle, self._rebuild_after_a_crash)
-            self._kept.append(built.bundle)
+            if is_new:
+                self._kept.append(built.bundle)
         self._built_sources = built.sources
         return Outcome(built.findings)
 

@@ -1,7 +1,9 @@
 """A project's functions and its server's `env`, through the door and the command."""
 
+import contextlib
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,6 +85,7 @@ const endings = {
   refuses: () => refuse('Not today.'),
   clashes: (db) => db.notes.add({ body: 'doomed' }),
   forgets: (db) => void db.notes.add({ body: 'far too long to be a note' }),
+  strays: (db) => (db.notes.add({ body: 7 }), db.notes.count()),
   swells: () => 'a'.repeat(5 << 20),
   circles() {
     const one = {}
@@ -120,6 +123,22 @@ export const partly = action('partly', {
     })
     return [kept.length, await undone.catch((error) => error.code)]
   },
+})
+export const cope = action('cope', {
+  access: anyone,
+  async run({ db, mail, transaction }) {
+    const bad = () => db.notes.add({ body: 7 })
+    const both = await Promise.all([bad(), bad()]).catch((error) => error.code)
+    bad().catch(() => {})
+    mail.send({ to: 'nobody', subject: 'a', text: 'b' }).catch(() => {})
+    const inner = async () => refuse((await db.notes.add({ body: 'nested' })).body)
+    const outer = transaction(() => transaction(inner).catch(() => {}))
+    return [both, await outer.catch((error) => error.message)]
+  },
+})
+export const misaddress = action('misaddress', {
+  access: anyone,
+  run: ({ mail }) => void mail.send({ to: 'nobody', subject: 'a', text: 'b' }),
 })
 export default project({ name: 'calls' })
 """
@@ -183,6 +202,8 @@ def test_a_function_gets_its_input_with_defaults_and_its_caller_with_roles(app):
 
 REFUSED = [
     ("Echo", b"", 404, "T0001", "(but echo is)"),
+    ("lastet", b"", 404, "T0001", "not a function"),
+    ("latset", b"", 404, "T0001", "(but latest is)"),
     ("constructor", b"", 404, "T0001", "not a function"),
     ("mine", b"", 403, "T3101", "signed in"),
     ("boss", b"", 403, "T3101", "'admin'"),
@@ -232,6 +253,7 @@ def test_access_and_input_are_checked_before_any_room_starts(app):
         ("refuses", "T0029", "Not today."),
         ("clashes", "T0005", "body"),
         ("forgets", "T0002", "at most 20"),
+        ("strays", "T0002", "should be a text"),
         ("swells", "T0003", "over 4 MB"),
         ("circles", "T0028", "circular"),
         ("guesses", "T0002", "where.body is undefined"),
@@ -248,7 +270,7 @@ def test_a_change_that_fails_leaves_no_trace_and_keeps_its_room(app, how, code, 
     assert "doomed" not in bodies(app)
     assert post(app, "latest").json()["ok"]
     assert [box["id"] for box in app.boxes("room")] == [box["id"] for box in room]
-    if how in ("throws", "clashes"):
+    if how in ("throws", "clashes", "strays"):
         eventually(lambda: re.search(rf"{words}.*\n +at .*tent.ts:\d+", app.log))
 
 
@@ -265,6 +287,23 @@ def test_changes_at_once_take_turns_and_what_is_not_awaited_is_still_part_of_one
 def test_an_actions_writes_stand_alone_unless_a_transaction_groups_them(app):
     assert post(app, "partly").json()["value"] == [2, "T0005"]
     assert bodies(app)[-3:] == ["alone", "one", "two"]
+
+
+def test_a_failure_that_is_caught_is_over_unless_it_ended_an_inner_transaction(app):
+    assert post(app, "cope").json() == {"ok": True, "value": ["T0002", "nested"]}
+    assert "nested" not in bodies(app)
+    assert post(app, "misaddress").json()["error"]["code"] == "T0002"
+
+
+def test_uploads_that_have_not_begun_take_nothing_from_other_calls(app):
+    head = f"POST /_t/call/latest HTTP/1.1\r\nHost: {app.id}.localhost\r\n"
+    with contextlib.ExitStack() as stack:
+        for _ in range(150):
+            idle = stack.enter_context(
+                socket.create_connection(("127.0.0.1", app.orchestrator.port))
+            )
+            idle.sendall(f"{head}Transfer-Encoding: chunked\r\n\r\n".encode())
+        assert [post(app, "latest").json()["ok"] for _ in range(3)] == [True] * 3
 
 
 def test_rows_are_their_owners_in_functions_and_in_the_server(app):

@@ -1,6 +1,7 @@
 """Changes under way while rooms and the orchestrator are killed, and versions take over."""
 
 import itertools
+import shutil
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -94,3 +95,21 @@ def test_no_answered_change_is_lost_and_no_failed_one_leaves_a_trace(start_tentb
     unanswered = {pair for pair, outcome in outcomes.items() if outcome == "unanswered"}
     assert made <= set(pairs) <= made | unanswered
     assert {"T0029", "T0016", "unanswered"} <= set(outcomes.values())
+
+
+def test_a_build_brings_back_a_store_that_is_ahead_of_its_version(tentbox):
+    """As a crash between a table change and its record leaves it."""
+    with_table = "export const spare = table('spare', { columns: {} })"
+    fill = (
+        "export const fill = change('fill', { access: anyone, run: ({ db }) => db.spare.add({}) })"
+    )
+    files = {"tent.ts": f"{with_columns(0)['tent.ts']}{with_table}\n{fill}"}
+    app, ahead = tentbox.create(files), tentbox.create(files)
+    ahead.save(with_columns(0))
+    assert ahead.build()["ok"]
+    for one in (app, ahead):
+        one.sleep()
+    shutil.copy(tentbox.home / ahead.id / "data/store.db", tentbox.home / app.id / "data/store.db")
+    assert app.invoke("fill")["error"]["code"] == "T0025"
+    assert app.build()["ok"]
+    assert app.invoke("fill")["ok"]

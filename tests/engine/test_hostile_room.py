@@ -54,6 +54,15 @@ const byHand = {
 export const inQuery = query('inQuery', byHand)
 export const inChange = change('inChange', byHand)
 export const inAction = action('inAction', byHand)
+export const linger = action('linger', {
+  access: anyone,
+  run: ({ db, transaction }) => transaction(() => db.notes.add({ body: 'slow' }).then(() => never)),
+})
+export const swollen = action('swollen', {
+  access: anyone,
+  input: { filler: text({ default: 'x'.repeat(900_000) }) },
+  run: () => new Promise((resolve) => setTimeout(resolve, 1500)),
+})
 export default project({ name: 'hostile' })
 """
 SERVER = "export default { fetch: () => new Response() }"
@@ -174,6 +183,24 @@ def test_a_change_that_ends_its_room_is_rolled_back_and_the_next_call_gets_a_new
     assert run(app, "inChange", "await db.notes.add({ body: 'after' })")["ok"]
     assert "lost" not in bodies(app)
     assert room["id"] not in [box["id"] for box in app.boxes("room") if box["state"] == "running"]
+
+
+def test_a_function_that_only_waits_for_the_store_fails_in_time_and_keeps_its_room(serverless):
+    serverless.wake()
+    (room,) = serverless.boxes("room")
+    with ThreadPoolExecutor() as threads:
+        answers = list(threads.map(serverless.invoke, ["linger"] * 2))
+    assert [answer["error"]["code"] for answer in answers] == ["T0008"] * 2
+    assert [box["id"] for box in serverless.boxes("room")] == [room["id"]]
+    assert bodies(serverless) == []
+
+
+@pytest.mark.slow
+def test_inputs_count_as_the_room_gets_them_with_their_defaults(serverless):
+    with ThreadPoolExecutor(60) as threads:
+        answers = list(threads.map(serverless.invoke, ["swollen"] * 60))
+    assert "T7102" in {answer.get("error", {}).get("code") for answer in answers}
+    assert serverless.invoke("swollen")["ok"]
 
 
 def test_a_room_that_asks_and_never_reads_holds_little_of_the_orchestrators_memory(app, serverless):

@@ -7,15 +7,15 @@ from orchestrator.base.bundle import Bundle
 from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
-from orchestrator.engine.values import fitted_fields, nearest
+from orchestrator.engine.values import fitted_fields, nearest, parse
 
 
 @dataclass(slots=True)
 class Call:
     name: str
     caller: Caller | None
-    given: object = None
-    """Its input, as the caller sent it."""
+    given: bytes = b""
+    """Its input as JSON, since parsed it may take twenty times the memory."""
     tables_read: set[str] = field(default_factory=set)
 
     def function_in(self, bundle: Bundle) -> Function:
@@ -34,9 +34,12 @@ class Call:
 
     def message_for(self, function: Function) -> bytes:
         """What the room is told. Raises unless the input fits."""
-        given, caller = {} if self.given is None else self.given, self.caller
-        fields = fitted_fields(function.input, given, f"The input of {self.name}")
-        return json.dumps({"name": self.name, "input": fields, "caller": told(caller)}).encode()
+        given = parse(self.given, "The input") if self.given else None
+        what = f"The input of {self.name}"
+        fields = fitted_fields(function.input, {} if given is None else given, what)
+        return json.dumps(
+            {"name": self.name, "input": fields, "caller": told(self.caller)}
+        ).encode()
 
 
 def told(caller: Caller | None) -> object:

@@ -16,6 +16,7 @@ from orchestrator.base.names import Caller
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.box import Box
 from orchestrator.engine.calls.asks import Ask, Asks, read_ask
+from orchestrator.engine.calls.budget import Budget
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.frames import ENDS, OUTSIDE, READS, WRITES, Frame, Frames
 from orchestrator.engine.calls.scope import Scope, Standing, no_call_under_way
@@ -25,8 +26,8 @@ from orchestrator.engine.store import Transaction
 
 # How many of each a room has done for it at once, which bounds the replies that wait for it.
 READS_AT_ONCE, OUTSIDE_AT_ONCE = 8, 16
-# A slow service fails this much of the time early, so that its action can, and keep its room.
-SPARED_FOR_THE_ACTION = 0.05
+# What a function waits for fails this much of the time early, so that it can, and keep its room.
+SPARED = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Desk:
         self._box = box
         self._has_server = bool(server and server.entry)
         self._holdings = holdings
-        self._budget = holdings.budget
+        self._budget = Budget()
         self._timeout = timeout
         self._frames = Frames()
         self._numbers = itertools.count(1)
@@ -61,7 +62,8 @@ class Desk:
     async def call(self, call: Call, function: Function, message: bytes) -> bytes:
         """Its value as JSON, once all that it changed is on the disk."""
         box, deadline = self._box, trio.current_time() + self._timeout
-        scope = Scope(function.kind, lambda: call.caller, deadline, call.tables_read)
+        patience = deadline - SPARED * self._timeout
+        scope = Scope(function.kind, lambda: call.caller, patience, call.tables_read)
         with box.until_stopped(), trio.move_on_at(deadline), self._open(scope) as number:
             self._frames.send(b"call", number, 0, message)
             end = await self._see_through(scope)
@@ -99,7 +101,7 @@ class Desk:
             del self._scopes[number]
             for left in scope.inbox:
                 if isinstance(left, Frame):
-                    self._budget.give_back(len(left.body))
+                    self._budget.give_back(left.cost)
                     self._refuse(left, no_call_under_way())
 
     def _take(self, nursery: trio.Nursery, frame: Frame) -> None:
@@ -108,7 +110,7 @@ class Desk:
         try:
             if not scope and not is_the_servers:
                 raise no_call_under_way()
-            self._budget.take(len(frame.body))
+            self._budget.take(frame.cost)
         except TentError as error:
             self._refuse(frame, error)
             if scope and is_end:
@@ -136,8 +138,7 @@ class Desk:
                     with self._refusing(frame):
                         _check_allowed(frame, scope)
                         if scope.kind == "change" and not transaction:
-                            begun = self._holdings.store.transaction(self.asks.view)
-                            transaction = await stack.enter_async_context(begun)
+                            transaction = await self._lock(stack, scope)
                         await self._answer_in_turn(frame, scope, transaction)
                     self._done_with_first(scope)
         except _ThrownError:
@@ -145,10 +146,16 @@ class Desk:
         assert isinstance(frame, Frame)
         return frame
 
+    async def _lock(self, stack: contextlib.AsyncExitStack, scope: Scope) -> Transaction:
+        with trio.move_on_at(scope.deadline):
+            return await stack.enter_async_context(self._holdings.store.transaction(self.asks.view))
+        message = f"Other changes held the store for the {self._timeout:g} s that a call has."
+        raise TentError(Code.OUT_OF_TIME, message, "Keep changes short, and wait in an action.")
+
     def _done_with_first(self, scope: Scope) -> None:
         frame = scope.inbox.popleft()
         assert isinstance(frame, Frame)
-        self._budget.give_back(len(frame.body))
+        self._budget.give_back(frame.cost)
 
     async def _answer_in_turn(self, frame: Frame, scope: Scope, within: Transaction | None) -> None:
         async with contextlib.nullcontext() if within else self._reading:
@@ -160,9 +167,8 @@ class Desk:
 
     async def _answer_by_itself(self, frame: Frame, action: Scope | None) -> None:
         """For an action or the server, whose asks wait for no other."""
-        word, deadline = frame.word, trio.current_time() + self._timeout
-        if action and word in OUTSIDE:
-            deadline = action.deadline - SPARED_FOR_THE_ACTION * self._timeout
+        word = frame.word
+        deadline = action.deadline if action else trio.current_time() + self._timeout
         try:
             with self._refusing(frame):
                 with trio.move_on_at(deadline):
@@ -174,11 +180,12 @@ class Desk:
                     return
                 raise TentError(
                     Code.OUT_OF_TIME,
-                    f"The {word} did not end within the {self._timeout:g} s that a call has.",
+                    f"The {word.replace('begin', 'transaction')} did not end"
+                    f" within the {self._timeout:g} s that a call has.",
                     "Ask for less, or raise boxes.call_timeout.",
                 )
         finally:
-            self._budget.give_back(len(frame.body))
+            self._budget.give_back(frame.cost)
 
     async def _do(self, frame: Frame, action: Scope | None) -> None:
         word, asks = frame.word, self.asks
@@ -203,13 +210,15 @@ class Desk:
 
     def _standing(self, frame: Frame, action: Scope | None, ask: Ask) -> Standing:
         claimed = ask.pop("as", None)
+        if claimed is not None and not isinstance(claimed, str):
+            raise no_call_under_way()
 
         def standing() -> Caller | None:
             if action and frame.scope in self._scopes:
                 return action.standing()
             if not action and claimed is None:
                 return None
-            if not action and isinstance(claimed, str) and claimed in self._visitors:
+            if not action and claimed in self._visitors:
                 return self._visitors[claimed][-1]
             raise no_call_under_way()
 

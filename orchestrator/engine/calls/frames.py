@@ -9,6 +9,7 @@ import trio
 
 from orchestrator.base.quantities import MB
 from orchestrator.boxes.link import BrokenLinkError
+from orchestrator.engine.calls.budget import LEAST_CHARGED
 from orchestrator.engine.values import MAX_JSON
 
 MAX_VALUE = 4 * MB
@@ -34,6 +35,10 @@ class Frame:
     ask: int
     """The room's own number for it, which the reply repeats."""
     body: bytes
+
+    @property
+    def cost(self) -> int:
+        return len(self.body) + LEAST_CHARGED
 
 
 def take_frame(buffer: bytearray) -> Frame | None:

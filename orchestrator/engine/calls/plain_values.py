@@ -11,14 +11,14 @@ from orchestrator.engine.values import MAX_DEPTH, MisfitError, check_json, parse
 MOST_VALUES = 500_000
 
 
-def input_from(given: object) -> object:
-    """As it would be had it come through the door, limits and all."""
+def input_from(given: object) -> bytes:
+    """As it would come through the door."""
     try:
         text = json.dumps(given, default=_spelled, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError, RecursionError) as error:
         fix = "Give a dictionary of texts, numbers, booleans, times, lists and dictionaries."
         raise TentError(Code.BAD_INPUT, f"The input has no JSON form: {error}.", fix) from None
-    return parse(text.encode(errors="backslashreplace"), "The input")
+    return text.encode(errors="backslashreplace")
 
 
 def value_from(text: bytes) -> object:

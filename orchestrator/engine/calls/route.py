@@ -1,14 +1,14 @@
 """`POST /_t/call/<name>`."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import Code, TentError
-from orchestrator.door import Exchange, Headers, Request, Response, as_told, refusal
+from orchestrator.door import Exchange, Headers, Response, as_told, refusal
+from orchestrator.engine.calls.budget import Charge
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.holdings import Holdings
-from orchestrator.engine.values import MAX_JSON, parse
+from orchestrator.engine.values import MAX_JSON
 
 PREFIX = "/_t/call/"
 JSON_HEADERS = (
@@ -21,40 +21,26 @@ JSON_HEADERS = (
 async def answer_call(
     exchange: Exchange, bundle: Bundle, holdings: Holdings, run: Callable[[Call], Awaitable[bytes]]
 ) -> None:
-    request, budget = exchange.request, holdings.budget
+    request = exchange.request
     if request.method != "POST":
         message = f"A call is a POST, and this is a {request.method}."
         raise TentError(Code.BAD_INPUT, message, "POST its input as JSON.")
     call = Call(request.path.removeprefix(PREFIX), exchange.caller)
     is_query = call.function_in(bundle).kind == "query"
-    held = _most_input(request)
-    budget.take(held)
-    try:
-        if body := await exchange.read_body(MAX_JSON):
-            call.given = parse(body, "The input")
+    with Charge(holdings.budget) as charge:
+        call.given = await exchange.read_body(MAX_JSON, charge.add)
         stamp = holdings.changes.stamp
         try:
             value = await run(call)
         except TentError as error:
-            told = refusal(request, as_told(error, request.host, live=holdings.side == "live"))
-            freshness = _freshness(call, stamp) if is_query else []
-            await exchange.respond(replace(told, headers=[*told.headers, *freshness]))
-            return
-    finally:
-        budget.give_back(held)
-    headers = [*JSON_HEADERS, *_freshness(call, stamp)] if is_query else JSON_HEADERS
-    budget.take_anyway(len(value))
-    try:
-        await exchange.respond(Response(200, headers, b'{"ok":true,"value":%b}' % value))
-    finally:
-        budget.give_back(len(value))
-
-
-def _most_input(request: Request) -> int:
-    if b"transfer-encoding" in request.index:
-        return MAX_JSON
-    length = request.index.get(b"content-length", b"0")
-    return min(int(length), MAX_JSON) if length.isdigit() and len(length) < 10 else MAX_JSON
+            response = refusal(request, as_told(error, request.host, live=holdings.side == "live"))
+        else:
+            charge.add_anyway(2 * len(value))
+            response = Response(200, JSON_HEADERS, b'{"ok":true,"value":%b}' % value)
+        if is_query:
+            headers = [*response.headers, *_freshness(call, stamp)]
+            response = Response(response.status, headers, response.body)
+        await exchange.respond(response)
 
 
 def _freshness(call: Call, stamp: str) -> Headers:

@@ -22,6 +22,7 @@ class Scope:
     kind: Literal["query", "change", "action"]
     standing: Standing
     deadline: float
+    """For what it waits for."""
     tables_read: set[str] = field(default_factory=set)
     inbox: deque[Frame | TentError] = field(default_factory=deque)
     _reader: trio.lowlevel.ParkingLot = field(default_factory=trio.lowlevel.ParkingLot)

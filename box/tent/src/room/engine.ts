@@ -36,7 +36,6 @@ export class EngineLink {
     const reply = await new Promise<Reply>((onReply) =>
       this.#waiting.set(number, { onReply, onBegun })
     )
-    // Thrown here, its stack leads to the project's code that waits for it.
     if (reply.word === 'error') {
       throw new TentError(reply.said.code, reply.said.message, reply.said.fix)
     }

@@ -13,10 +13,11 @@ interface Fetched {
 
 export function dbOf(scope: Scope): object {
   return byName((table) => {
-    const ask = (word: string, fields: { id?: unknown; where?: unknown; values?: unknown }) => {
-      const mistake = undefinedIn(fields.where, 'where')
-      return mistake ? Promise.reject(mistake) : scope.askForRows(word, { ...fields, table })
-    }
+    const ask = (word: string, fields: { id?: unknown; where?: unknown; values?: unknown }) =>
+      scope.askForRows(word, () => {
+        refuseUndefinedIn(fields.where, 'where')
+        return { ...fields, table }
+      })
     return {
       get: (id: unknown) => ask('get', { id }),
       list: (options = {}) => ask('list', options),
@@ -31,9 +32,10 @@ export function dbOf(scope: Scope): object {
 /** What an action and a server have besides `db`. */
 export function reachOf(scope: Scope): object {
   return {
-    mail: { send: (letter: unknown) => scope.ask('mail', { letter }) },
+    mail: { send: (letter: unknown) => scope.watch(() => scope.ask('mail', { letter })) },
     services: byName((service) => ({
-      fetch: (path = '', init: RequestInit = {}) => fetchFrom(scope, service, String(path), init),
+      fetch: (path = '', init: RequestInit = {}) =>
+        scope.watch(() => fetchFrom(scope, service, String(path), init)),
     })),
     transaction: (work: () => unknown) => scope.transaction(work),
   }
@@ -59,13 +61,12 @@ function byName(make: (name: string) => object): object {
 }
 
 /** JSON would drop it, and the filter would match every row. */
-function undefinedIn(filter: unknown, name: string, depth = 2): TentError | undefined {
-  if (typeof filter !== 'object' || !filter || depth === 0) return undefined
+function refuseUndefinedIn(filter: unknown, name: string, depth = 2): void {
+  if (typeof filter !== 'object' || !filter || depth === 0) return
   for (const [key, value] of Object.entries(filter)) {
-    const mistake = value === undefined
-      ? new TentError('T0002', `${name}.${key} is undefined.`, 'Leave it out, or give null.')
-      : undefinedIn(value, `${name}.${key}`, depth - 1)
-    if (mistake) return mistake
+    if (value === undefined) {
+      throw new TentError('T0002', `${name}.${key} is undefined.`, 'Leave it out, or give null.')
+    }
+    refuseUndefinedIn(value, `${name}.${key}`, depth - 1)
   }
-  return undefined
 }
