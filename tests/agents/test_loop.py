@@ -194,7 +194,7 @@ async def test_a_long_thread_and_a_long_run_stay_within_the_context(server, sett
         assert len(json.dumps(request.body)) / 3.3 + request.max_tokens < 12_000
         assert request.message.startswith("Go.")
         assert request.users[-2].startswith("998 ")
-    assert "read 1.txt, read 2.txt" in server.requests[-1].message
+    assert "read 18.txt, read 19.txt" in server.requests[-1].message
     assert server.requests[-1].results[-1].text.endswith("x\n[The rest is cut for room.]")
 
 

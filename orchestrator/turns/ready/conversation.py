@@ -10,7 +10,9 @@ from orchestrator.turns.ready.model import NOTHING, Exchange, Question, Text, en
 
 BYTES_PER_TOKEN = 3
 """On the safe side for code and for prose."""
-MAX_RECALLED = 40
+MAX_RECALLED = 20
+
+_LEFT_OUT = "\n\n[Your earlier steps are left out for room. The last of them were: {}.]"
 
 
 def estimate(value: object) -> int:
@@ -31,11 +33,13 @@ class Conversation:
         self._fixed = estimate([system, [(t.name, t.description, t.schema) for t in tools]])
         self._exchanges: deque[tuple[Exchange, int]] = deque()
         self._dropped: deque[str] = deque(maxlen=MAX_RECALLED)
-        self._open()
+        self._note = ""
+        self._choose_messages()
 
     @property
     def size(self) -> int:
-        return self._fixed + self._opening_size + sum(size for _, size in self._exchanges)
+        exchanges = sum(size for _, size in self._exchanges)
+        return self._fixed + self._opening_size + estimate(self._note) + exchanges
 
     @property
     def fits(self) -> bool:
@@ -49,7 +53,9 @@ class Conversation:
     def question(self, max_tokens: int) -> Question:
         exchanges = [exchange for exchange, _ in self._exchanges]
         asked = max(1, min(max_tokens, self._context - self.size))
-        return Question(self._system, self._tools, self._opening, exchanges, asked)
+        *earlier, last = self._opening
+        thread = [*earlier, Text(last.role, last.text + self._note)]
+        return Question(self._system, self._tools, thread, exchanges, asked)
 
     def add(self, exchange: Exchange) -> None:
         self._exchanges.append((exchange, _size(exchange)))
@@ -59,7 +65,7 @@ class Conversation:
     def shrink(self, max_tokens: int) -> None:
         """The server's context is smaller than the last question and its reply would have been."""
         self._context = min(self._context, self.size + max_tokens) * 3 // 4
-        self._open()
+        self._choose_messages()
         self._trim()
 
     def _trim(self) -> None:
@@ -68,9 +74,9 @@ class Conversation:
         while len(kept) > 1 and self.size > self._room * 2 // 3:
             self._drop_oldest()
         if kept and not self.fits:
-            last, size = kept.pop()
+            last, _ = kept.pop()
             last = _shortened(last, self._room - self.size - estimate(last.said.echo))
-            kept.append((last, min(size, _size(last))))
+            kept.append((last, _size(last)))
         if kept and not self.fits:
             self._drop_oldest()
 
@@ -78,13 +84,10 @@ class Conversation:
         exchange, _ = self._exchanges.popleft()
         for call in exchange.said.calls:
             self._dropped.append(f"{call.name} {call.arguments.get('path', '')!s:.80}".strip())
-        self._open()
+        self._note = _LEFT_OUT.format(", ".join(self._dropped))
 
-    def _open(self) -> None:
+    def _choose_messages(self) -> None:
         texts = _latest(self._thread, (self._room - self._fixed) // 3)
-        if self._dropped:
-            note = "[Your earlier steps are left out for room, and the files hold their work."
-            texts.append(Text("user", f"{note} The last were: {', '.join(self._dropped)}.]"))
         self._opening = [
             Text(role, "\n\n".join(one.text for one in run))
             for role, run in itertools.groupby(texts, lambda one: one.role)
