@@ -9,7 +9,7 @@ from typer.exceptions import Abort, TyperException
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
-from orchestrator.cli import local, remote
+from orchestrator.cli import local, mcp_command, remote
 from orchestrator.cli.terminal import Invocation, Terminal
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.add_typer(local.app)
 app.add_typer(remote.app)
+app.add_typer(mcp_command.app)
 
 
 def _print_version(wanted: bool) -> None:
