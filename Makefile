@@ -54,6 +54,8 @@ bench: setup ## Run the benchmarks, each beside its peer (needs caddy, nginx and
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.crowd
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.door
 	$(WITH_DOCKER) $(BIN)/python -m tests.bench.calls
+	$(WITH_DOCKER) $(BIN)/python -m tests.bench.points
+	$(WITH_DOCKER) $(BIN)/python -m tests.bench.undo
 
 faults: setup ## Run the long fault campaign, as root (ARGS="--faults 200 --seed 1")
 	$(WITH_DOCKER) exec $(BIN)/python -m tests.faults.campaign $(ARGS)

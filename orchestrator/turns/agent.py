@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from orchestrator.base.names import Caller
 
-Amounts = Mapping[str, float]
+Amounts = Mapping[str, int | float]
 """By unit, such as `tokensIn`, `tokensOut` and `calls`."""
 Role = Literal["person", "agent", "check"]
 

@@ -112,7 +112,7 @@ class Orchestrator:
     def __init__(self, home, *, config=None, command=("serve",), program=TENTBOX, env=None):
         self.home = home
         self.workspaces = {}
-        self._command = [program, *map(str, command), "--port", "0", "--home", str(home)]
+        self._command = [program, *map(str, command), "--home", str(home)]
         self._program = program
         self._env = {**os.environ, **(env or {})}
         self._numbers = itertools.count(1)
@@ -142,20 +142,23 @@ class Orchestrator:
     def output(self):
         return self._output.read_text()
 
-    def start(self):
+    def start(self, port=0):
         with self._output.open("a") as output, open(os.devnull) as nothing:
             earlier = output.tell()
             streams = {"stdin": nothing, "stdout": output, "stderr": output}
             self.process = forks.start(
-                self._command, **streams, env=self._env, cwd=self.home.parent
+                [*self._command, "--port", str(port)],
+                **streams,
+                env=self._env,
+                cwd=self.home.parent,
             )
 
-        def port():
+        def listening():
             assert self.process.poll() is None, self.output
             said = self._output.read_bytes()[earlier:]
             return re.search(rb"listening on http://\S+:(\d+)\n", said)
 
-        self.port = int(eventually(port, seconds=200, pause=0.02)[1])
+        self.port = int(eventually(listening, seconds=200, pause=0.02)[1])
 
     def stop(self):
         if self.process.poll() is None:
