@@ -9,14 +9,6 @@ from tests.support.orchestrator import PATIENCE, Orchestrator, containers_of, ev
 from tests.support.pages import MARKUP, expect
 
 
-class OnOnePort(Orchestrator):
-    """It comes back where its open pages look for it."""
-
-    def start(self):
-        super().start()
-        self._command[self._command.index("--port") + 1] = str(self.port)
-
-
 class Visitor:
     def __init__(self, profile, url):
         self.page = page = profile.new_page()
@@ -42,7 +34,7 @@ class Visitor:
 @pytest.fixture(scope="module")
 def book(images, tmp_path_factory):
     home = tmp_path_factory.mktemp("guestbook") / "home"
-    with OnOnePort(home, config="boxes.warm = 0") as tentbox:
+    with Orchestrator(home, config="boxes.warm = 0") as tentbox:
         tentbox.run("create", "book", "--template", "guestbook", check=True)
         yield tentbox.workspace("book")
 
@@ -116,7 +108,7 @@ def test_the_rows_outlive_all_else_and_the_open_page_goes_on_following(book, new
     sign_after("a killed room")
 
     tentbox.kill()
-    tentbox.start()
+    tentbox.start(tentbox.port)
     sign_after("kill -9")
     assert not newcomer.has_reloaded
 
