@@ -36,6 +36,10 @@ class Start(Begin):
     wait: bool = True
 
 
+class Which(Body):
+    turn: str | None = None
+
+
 class Undo(Body):
     turn: str
     data: Literal["back"] | None = None
@@ -82,13 +86,13 @@ async def turn_begin(workspaces: Operations, request: Request, id: str, body: Be
 
 
 @router.post("/workspaces/{id}/turn-end", response_model=Success[Turn])
-async def turn_end(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.turn_end(id))
+async def turn_end(workspaces: Operations, id: str, body: Which | None = None) -> Response:
+    return success(await workspaces.turn_end(id, body.turn if body else None))
 
 
 @router.post("/workspaces/{id}/turn-stop", response_model=Success[Turn])
-async def turn_stop(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.turn_stop(id))
+async def turn_stop(workspaces: Operations, id: str, body: Which | None = None) -> Response:
+    return success(await workspaces.turn_stop(id, body.turn if body else None))
 
 
 @router.get("/workspaces/{id}/turns", response_model=Success[list[Turn]])

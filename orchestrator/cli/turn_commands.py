@@ -29,6 +29,9 @@ app = typer.Typer()
 
 Said = Annotated[str, typer.Argument(metavar="MESSAGE", help="`-` reads standard input.")]
 TurnId = Annotated[str, typer.Argument(metavar="TURN", help="As `turns` shows it.")]
+OnlyTurn = Annotated[
+    str | None, typer.Argument(metavar="[TURN]", help="Only if this is the working one.")
+]
 Thread = Annotated[
     str | None, typer.Option(metavar="NAME", help="Go on with this thread's messages.")
 ]
@@ -76,15 +79,15 @@ def turn_begin(
 
 
 @app.command()
-def turn_end(context: typer.Context, id: Id) -> None:
+def turn_end(context: typer.Context, id: Id, turn: OnlyTurn = None) -> None:
     """Build and check what was done since turn-begin, and end that turn."""
-    ask(context, "Checking", lambda orchestrator: orchestrator.turn_end(id), _say_turn)
+    ask(context, "Checking", lambda orchestrator: orchestrator.turn_end(id, turn), _say_turn)
 
 
 @app.command()
-def turn_stop(context: typer.Context, id: Id) -> None:
+def turn_stop(context: typer.Context, id: Id, turn: OnlyTurn = None) -> None:
     """End the working turn, and keep its files."""
-    ask(context, "Stopping", lambda orchestrator: orchestrator.turn_stop(id), _say_turn)
+    ask(context, "Stopping", lambda orchestrator: orchestrator.turn_stop(id, turn), _say_turn)
 
 
 @app.command()
@@ -125,6 +128,7 @@ def undo(
 
     def say_undone(undone: dict[str, Any]) -> None:
         say_changes(undone["changes"])
+        say_findings(map(Finding.from_json, undone["findings"]))
         say(f"The data {'went back too' if undone['data'] == 'back' else 'is kept as it is'}.")
         for words in undone["kept"]:
             say(f"Cannot be undone: {words}")

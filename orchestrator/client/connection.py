@@ -190,11 +190,11 @@ class Connection:
     def turn_begin(self, id: str, message: str, **options: object) -> Any:
         return self._call("POST", _path(id, "/turn-begin"), {"message": message, **options})
 
-    def turn_end(self, id: str) -> Any:
-        return self._call("POST", _path(id, "/turn-end"))
+    def turn_end(self, id: str, turn: str | None = None) -> Any:
+        return self._call("POST", _path(id, "/turn-end"), {"turn": turn})
 
-    def turn_stop(self, id: str) -> Any:
-        return self._call("POST", _path(id, "/turn-stop"))
+    def turn_stop(self, id: str, turn: str | None = None) -> Any:
+        return self._call("POST", _path(id, "/turn-stop"), {"turn": turn})
 
     def turns(self, id: str, *, limit: int = 100) -> Any:
         return self._call("GET", _path(id, f"/turns?limit={limit}"))

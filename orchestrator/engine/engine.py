@@ -86,6 +86,11 @@ class Engine:
             self._rooms.swap(room)
             self.holdings.changes.note_new_version()
 
+    async def withdraw(self) -> None:
+        async with self._loading:
+            self.version = self._assets = None
+            self._rooms.swap(None)
+
     async def let_go_of_the_data(self) -> None:
         """While it is `paused`, nothing changes the rows once this has returned."""
         if self.holdings.has_store:

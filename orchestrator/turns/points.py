@@ -66,7 +66,6 @@ class Points:
             tree = tree or await trio.to_thread.run_sync(self._archive.save)
             latest = next(iter(await self._records.points(1)), None)
             if why == "overwritten" and latest and latest.tree == tree:
-                await self._records.write(*along(latest))
                 return latest
             point = Point(latest.id + 1 if latest else 1, now(), why, name, turn, tree)
             await self._records.write(self._records.adding_point(point), *along(point))
@@ -96,9 +95,9 @@ class Points:
         )
 
     @contextlib.asynccontextmanager
-    async def edit(self, before: str, after: str) -> AsyncIterator[Edit]:
-        """From one tree to another. Only one at a time."""
-        scratch = self._folder / "returning"
+    async def edit(self, before: str, after: str, name: str) -> AsyncIterator[Edit]:
+        """From one tree to another. Only one of each name at a time."""
+        scratch = self._folder / f"edit-{name}"
         try:
             with disk_errors("take the files out of the history"):
                 await trio.to_thread.run_sync(remove_tree, scratch)  # what a crash left

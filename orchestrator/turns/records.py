@@ -53,6 +53,8 @@ class Return:
     turn: str | None
     restores_data: bool
     removed: tuple[str, ...]
+    count: int
+    """The store's count of changes when it was decided."""
 
 
 _TURN, _STEP, _RETURN = TypeAdapter(TurnRow), TypeAdapter(Step), TypeAdapter(Return)

@@ -1,15 +1,16 @@
 """Takes a project back to a point, with or without its data. All of that happens, or none."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.base.database import Statement
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.edits import Edit
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, errors_among
+from orchestrator.history import FileChange
 from orchestrator.turns.records import Return, TurnRow
-from orchestrator.turns.shapes import Foreseen, Point, WentBack
+from orchestrator.turns.shapes import Foreseen, Point, Undone, WentBack
 from orchestrator.turns.site import Parts, StillProject
 from orchestrator.turns.working import tell
 
@@ -45,53 +46,78 @@ class Returning:
             async with self.parts.site.held_still() as project:
                 await self._to_set_aside(project, await self._start_of(turn))
 
-    async def undo(self, turn: str, *, force_data: bool) -> Foreseen:
-        engine, target = self.parts.site.engine, await self._start_of(turn)
-        with engine.paused:
-            async with self.parts.site.held_still() as project:
-                await engine.let_go_of_the_data()
-                foreseen = await self.foresee(turn, force_data=force_data)
-                restores = foreseen.data == "back"
-                removed = () if restores else await self._to_set_aside(project, target)
-                decided = Return(target.id, turn, restores, removed)
-                await self._carry_out(project, decided)
-            await self._conclude(decided)
-        return foreseen
+    async def undo(self, turn: str, *, force_data: bool) -> Undone:
+        target = await self._start_of(turn)
+
+        async def restores_data() -> bool:
+            return (await self.foresee(turn, force_data=force_data)).data == "back"
+
+        decided, went = await self._go(target, turn, restores_data)
+        kept = tuple(await self.parts.records.outings_from(turn))
+        return Undone(
+            went.changes, "back" if decided.restores_data else "kept", kept, went.findings
+        )
 
     async def back(self, target: Point) -> WentBack:
-        engine, points = self.parts.site.engine, self.parts.points
-        with engine.paused:
-            async with self.parts.site.held_still() as project:
-                await engine.let_go_of_the_data()
-                changes = await points.changes(await points.present(), target.tree)
-                decided = Return(target.id, None, False, await self._to_set_aside(project, target))
-                await self._carry_out(project, decided)
-            return replace(await self._conclude(decided), changes=changes)
+        return (await self._go(target, None, None))[1]
 
     async def finish(self, decided: Return) -> None:
         """After a crash. No call has been answered since, so each part can be done again."""
+        if decided.count != await self.parts.count_of_changes():  # It failed, and could not say so.
+            await self.parts.records.write(self.parts.records.ending_return())
+            return
         async with self.parts.site.held_still() as project:
             await self._carry_out(project, decided)
-        await self._conclude(decided)
+        await self._conclude(decided, ())
 
-    async def _carry_out(self, project: StillProject, decided: Return) -> None:
+    async def _go(
+        self, target: Point, turn: str | None, restores_data: Callable[[], Awaitable[bool]] | None
+    ) -> tuple[Return, WentBack]:
+        parts, engine = self.parts, self.parts.site.engine
+
+        async def decide(project: StillProject) -> Return:
+            count = await parts.count_of_changes()
+            restores = bool(restores_data and await restores_data())
+            removed = () if restores else await self._to_set_aside(project, target)
+            return Return(target.id, turn, restores, removed, count)
+
+        with engine.paused:
+            async with parts.site.held_still() as project:
+                decided = await decide(project)  # first, so that a refusal stops no room
+                await engine.let_go_of_the_data()
+                if decided.count != await parts.count_of_changes():
+                    decided = await decide(project)
+                changes = await self._carry_out(project, decided)
+            return decided, await self._conclude(decided, changes)
+
+    async def _carry_out(self, project: StillProject, decided: Return) -> tuple[FileChange, ...]:
         points, records = self.parts.points, self.parts.records
-        target = await points.find(decided.point)
-        saved = await points.make("overwritten", along=lambda _: [records.deciding(decided)])
-        try:
-            async with points.edit(saved.tree, target.tree) as edit:
-                await project.apply(edit)
-            if decided.turn and decided.restores_data:
-                await self.parts.snapshots.restore(decided.turn)
-        except TentError:
-            async with points.edit(await points.present(), saved.tree) as edit:
-                await project.apply(edit)
-            await records.write(records.ending_return())
-            raise
+        target, saved = await points.find(decided.point), await points.make("overwritten")
+        changes = await points.changes(saved.tree, target.tree)
+        # The way back is laid out first, since a disk that fails the restore would fail that too.
+        async with (
+            points.edit(saved.tree, target.tree, "there") as there,
+            points.edit(target.tree, saved.tree, "back") as back,
+        ):
+            await records.write(records.deciding(decided))
+            try:
+                await project.apply(there)
+                try:
+                    if decided.turn and decided.restores_data:
+                        await self.parts.snapshots.restore(decided.turn)
+                except TentError:
+                    await project.apply(back)
+                    raise
+            except TentError:
+                await records.write(records.ending_return())
+                raise
+        return changes
 
-    async def _conclude(self, decided: Return) -> WentBack:
+    async def _conclude(self, decided: Return, changes: tuple[FileChange, ...]) -> WentBack:
         parts, records = self.parts, self.parts.records
         findings = await parts.site.rebuild(decided.removed)
+        if decided.restores_data and errors_among(findings):
+            await parts.site.withdraw()  # Its tables are gone, and its calls would make them anew.
         rows = await records.turns_from(decided.turn) if decided.turn else []
         undone = [
             replace(row, turn=replace(row.turn, state="undone"))
@@ -107,14 +133,14 @@ class Returning:
         for row in undone:
             tell(parts, row.turn, "undone")
         await parts.tidy_snapshots()
-        return WentBack(point, (), findings)
+        return WentBack(point, changes, findings)
 
     async def _to_set_aside(self, project: StillProject, target: Point) -> tuple[str, ...]:
         """What the project names in `removed`, if that is needed. Raises if data would be lost."""
         site, points = self.parts.site, self.parts.points
         if not site.holdings.has_store:
             return ()
-        async with points.edit(await points.present(), target.tree) as edit:
+        async with points.edit(await points.present(), target.tree, "there") as edit:
             wanted = await project.definitions_after(edit)
         if not wanted:
             return ()  # It does not build, so the version and the tables stay as they are.
@@ -133,11 +159,12 @@ class Returning:
         except TentError as error:
             if error.code not in _OF_TABLES:
                 raise
+            message = "Nothing was changed: the older version cannot keep the data as it is now."
             fix = (
-                "Nothing was changed. To set data aside, first name it in the `removed` of the"
-                " project as it is now. An undo can also take the data back."
+                "To set the data aside, first name it in the `removed` of the project as it is now."
+                ' To lose it, give an undo data="back", or --data back.'
             )
-            raise _RefusedError(error.code, error.message, fix, error.findings) from None
+            raise _RefusedError(error.code, message, fix, error.findings) from None
 
     async def _start_of(self, turn: str) -> Point:
         return await self.parts.points.find((await self._rows_from(turn))[0].turn.before)

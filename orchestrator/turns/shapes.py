@@ -74,9 +74,11 @@ class Undone:
     data: Literal["back", "kept"]
     kept: tuple[str, ...]
     """What cannot be undone, in plain words."""
+    findings: tuple[Finding, ...] = ()
+    """Of the build that followed."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Foreseen(Undone):
     turns: tuple[str, ...]
     can_go_back: bool

@@ -38,6 +38,9 @@ class Site(Worksite, Protocol):
     async def rebuild(self, removed: Sequence[str] = ()) -> tuple[Finding, ...]:
         """As if the project's own `removed` held these names too."""
 
+    async def withdraw(self) -> None:
+        """Serve no version until a build succeeds."""
+
     async def verdict(self) -> tuple[Finding, ...]:
         """Of a build and a check. Raises if they failed for no fault of the project's."""
 

@@ -63,7 +63,8 @@ class Turns:
         asking.check_options(thread, rounds, then)
         budget = {**chosen.budget, **asking.checked_amounts(budget or {}, "a budget")}
         message = asking.checked_message(message) + await asking.pointing(self._parts.site, at)
-        await self._check_thread(chosen, thread, caller)
+        # A table of the wrong shape shows here, before anything is made.
+        await threads.read_thread(chosen.memory or self._parts.staff.memory, thread or "")
         turn = _new_turn(agent, message, caller, thread, budget)
         working, job = await self._begin(turn, caller, then, rounds)
         return await job.result() if wait else working.row.turn
@@ -75,16 +76,16 @@ class Turns:
         turn = _new_turn(None, asking.checked_message(message), caller, thread, {})
         return (await self._begin(turn, caller, then, 1))[0].row.turn
 
-    async def close_bracket(self) -> Turn:
-        working, job = self._the_working()
+    async def close_bracket(self, turn: str | None) -> Turn:
+        working, job = self._the_working(turn)
         if agent := working.row.turn.agent:
             message = f"The turn {self.working} is the agent {agent}'s, and ends by itself."
             raise TentError(Code.TURN_IS_WORKING, message, "Wait for it, or use turn-stop.")
         working.bracket_closed.set()
         return await job.result()
 
-    async def stop(self) -> Turn:
-        working, job = self._the_working()
+    async def stop(self, turn: str | None = None) -> Turn:
+        working, job = self._the_working(turn)
         working.stop()
         return await job.result()
 
@@ -119,8 +120,7 @@ class Turns:
         if self._floor.is_taken:  # A refusal must not have stopped a turn.
             await returning.rehearse(turn, force_data=force_data)
         undo = partial(returning.undo, turn, force_data=force_data)
-        done = await self._with_floor(undo, urgent=True)
-        return Undone(done.changes, done.data, done.kept)
+        return await self._with_floor(undo, urgent=True)
 
     async def back(self, point: int | str) -> WentBack:
         target = await self.points.find(point)
@@ -185,7 +185,7 @@ class Turns:
         def beginning(before: Point) -> list[Statement]:
             nonlocal row
             row = replace(row, turn=replace(row.turn, before=before.id), count_at_run=count_at_run)
-            return [parts.records.saving_turn(row)]
+            return [parts.records.saving_turn(row), parts.records.ending_return()]
 
         tree = await parts.points.present()
         count_at_run = await parts.count_of_changes()
@@ -263,21 +263,12 @@ class Turns:
         )
         raise TentError(Code.NOT_FOUND, f"There is no agent {name!r:.80}.", fix)
 
-    async def _check_thread(self, agent: Agent, thread: str | None, caller: Caller | None) -> None:
-        """Reading it also shows a table of the wrong shape, before anything is made."""
-        messages = await threads.read_thread(agent.memory or self._parts.staff.memory, thread or "")
-        owner = self._parts.site.boxes.tenant.owner
-        if caller and any(message.owner != owner for message in messages):
-            message = f"The thread {thread!r} holds messages about another owner's workspace."
-            raise TentError(Code.FORBIDDEN, message, "Give this one a thread of its own.")
-
-    def _the_working(self) -> tuple[Working, Job[Turn]]:
-        if self._working:
+    def _the_working(self, turn: str | None) -> tuple[Working, Job[Turn]]:
+        if self._working and turn in (None, self.working):
             return self._working
         id = self._parts.site.id
-        raise TentError(
-            Code.NOT_FOUND, f"No turn is working in {id}.", f"See `tentbox turns {id}`."
-        )
+        which = "No turn is" if turn is None else f"The turn {turn!r:.80} is not"
+        raise TentError(Code.NOT_FOUND, f"{which} working in {id}.", f"See `tentbox turns {id}`.")
 
     def _busy(self, fix: str) -> TentError:
         return TentError(Code.TURN_IS_WORKING, f"A turn is working in {self._parts.site.id}.", fix)

@@ -87,6 +87,7 @@ class Working:
             agent, "person" if row.turn.rounds == 1 else "check", row.prompt
         )
         thread = await read_thread(agent.memory or self._parts.staff.memory, row.turn.thread)
+        thread = [message for message in thread if message.owner == asked.owner]
         # A replay must see the thread as the first run did, whatever has been added since.
         ids = [message.id for message in thread]
         messages = [*thread[: ids.index(asked.id) if asked.id in ids else None], asked]

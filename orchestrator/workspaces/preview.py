@@ -109,6 +109,14 @@ class Preview:
                 return Outcome.of_trouble(error)
         return Outcome(findings)
 
+    async def withdraw(self) -> None:
+        """Unless a build has succeeded meanwhile."""
+        async with self._builder.turn:
+            if errors_among(self.outcome.findings):
+                await self.engine.withdraw()
+                self._make_known(self.outcome)
+                await self._store()
+
     def rest(self) -> None:
         self._kept.clear()
         self.engine.rest()

@@ -140,6 +140,8 @@ class Registry:
     async def move(self, workspace: Workspace, folder: Path) -> Workspace:
         """Serve another folder in place of the one that this workspace serves."""
         with trio.CancelScope(shield=True), self._reserving(workspace.id):
+            if workspace.turns.working:  # Its first point holds the old folder's files.
+                await workspace.turns.stop()
             await self._grounds.records.set_folder(workspace.id, folder)
             await self._close(workspace.id)
             workspace = await self._open(
@@ -151,8 +153,7 @@ class Registry:
                     settings=workspace.settings.stored,
                 )
             )
-            await workspace.turns.resume()
-        return workspace
+        return workspace  # noqa: RET504 (to mypy, a cancel scope may swallow a return)
 
     @contextlib.contextmanager
     def _reserving(self, workspace_id: str) -> Iterator[None]:

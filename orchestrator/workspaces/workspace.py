@@ -212,6 +212,9 @@ class Workspace:
         finally:
             self.preview.also_removed = ()
 
+    async def withdraw(self) -> None:
+        await self.preview.withdraw()
+
     async def check(self) -> tuple[Finding, ...]:
         return (await self.preview.check()).findings
 

@@ -55,6 +55,9 @@ async def test_an_agent_is_replayed_and_held_to_its_budget_and_its_threads_to_th
             except Exception:
                 continue
 
+    async def nosy(run):
+        return " ".join(message.text for message in run.messages)
+
     async def faulty(run):
         raise KeyError("the product's own secret")
 
@@ -64,6 +67,7 @@ async def test_an_agent_is_replayed_and_held_to_its_budget_and_its_threads_to_th
     agents = {
         "patient": Agent(patient, notebook, {"pennies": 5}),
         "stubborn": stubborn,
+        "nosy": Agent(nosy, notebook),
         "faulty": faulty,
         "misshapen": Agent(faulty, MemoryTable(tmp_path / "own.db")),
     }
@@ -97,8 +101,8 @@ async def test_an_agent_is_replayed_and_held_to_its_budget_and_its_threads_to_th
         assert await code_of(workspaces.turn("shop", "misshapen", "Go")) == "T7007"
         assert await code_of(workspaces.undo("shop", begun.id, caller=Caller("eve"))) == "T3101"
         assert (await workspaces.fork("shop", "bobs", caller=bob)).owner == "bob"
-        peeking = workspaces.turn("bobs", "patient", "Go", caller=bob, thread="t")
-        assert await code_of(peeking) == "T3101"
+        assert (await workspaces.turn("bobs", "nosy", "Peek", thread="t")).answer == "Peek"
+        assert (await workspaces.turn("shop", "nosy", "Look", thread="t")).answer == "Go Look"
 
     shapeless = open_workspaces(tmp_path / "home", agents={"a": Agent(faulty, {})}, **OPTIONS)
     assert await code_of(shapeless.__aenter__()) == "T7007"

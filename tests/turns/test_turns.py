@@ -68,6 +68,7 @@ def test_a_turn_stops_for_each_reason_and_keeps_its_files(app, model):
     working = turn(app, program([MENDED, "wait"]), wait=False)
     assert (working["state"], app.info["turn"]) == ("working", working["id"])
     assert model.script.is_waiting.wait(60)
+    assert app.call("POST", "/turn-stop", json={"turn": failed["id"]})["error"]["code"] == "T0001"
     ended = app.call("POST", "/turn-stop")["value"]
     assert (stopped(ended), ended["changes"]) == (
         "person",

@@ -28,7 +28,7 @@ def test_with_no_hand_the_data_goes_back_even_from_a_table_that_the_turn_added(a
     made = turn(app, program([write("tent.ts", tent("notes", "tags")), add("a"), add("b", "tags")]))
     assert (bodies(app), bodies(app, "tags")) == (["before", "a"], ["b"])
     changes = [{"path": "tent.ts", "change": "changed"}]
-    assert undo(app, made) == {"changes": changes, "data": "back", "kept": []}
+    assert undo(app, made) == {"changes": changes, "data": "back", "kept": [], "findings": []}
     assert (files_of(app), bodies(app), app.version) == (PROJECT, ["before"], version)
     assert turns(app) == [made | {"state": "undone"}]
     assert app.call("GET", "/steps", params={"turn": made["id"]})["value"]
@@ -97,7 +97,9 @@ def test_a_table_with_rows_stays_unless_it_is_named_as_removed(app, model, still
     assert [one["state"] for one in turns(app)] == ["done", "working"]
     assert app.call("POST", "/turn-stop")["value"]["id"] == working["id"]
     before = files_of(app), app.version, turns(app), app.call("GET", "/history")
+    (room,) = app.boxes("room")
     assert undo(app, made)["code"] == "T2003"
+    assert room["id"] in [box["id"] for box in app.boxes("room") if box["state"] == "running"]
     assert app.call("POST", "/back", json={"point": made["before"]})["error"]["code"] == "T2003"
     assert (files_of(app), app.version, turns(app), app.call("GET", "/history")) == before
     assert bodies(app, "tags") == ["by hand"]
@@ -109,6 +111,28 @@ def test_a_table_with_rows_stays_unless_it_is_named_as_removed(app, model, still
     assert app.build()["ok"]
     assert app.call("POST", "/back", json={"point": made["after"]})["ok"]
     assert bodies(app, "tags") == ["by hand"]
+
+
+def test_the_first_turn_of_a_blank_workspace_leaves_no_version_and_no_table(tentbox):
+    app = tentbox.create()
+    undone = undo(app, bracketed(app, PROJECT, ["gone"]))
+    assert (undone["data"], undone["findings"][0]["code"]) == ("back", "T1001")
+    assert (app.version, app.get().status_code) == (None, 503)
+    assert app.invoke("add_notes", {"body": "late"})["error"]["code"] == "T0019"
+    assert bracketed(app, {"tent.ts": tent("other")})["state"] == "done"
+
+
+def test_an_undo_whose_data_cannot_go_back_leaves_the_files_and_is_not_done_later(start_tentbox):
+    tentbox = start_tentbox()
+    app = tentbox.create(PROJECT)
+    made = bracketed(app, {"new.txt": ""}, ["by the turn"])
+    (in_the_way := tentbox.home / app.id / "data" / "store.db.part").mkdir()
+    assert undo(app, made)["code"] == "T0022"
+    in_the_way.rmdir()
+    tentbox.stop()
+    tentbox.start()
+    assert (files_of(app), bodies(app)) == (PROJECT | {"new.txt": ""}, ["by the turn"])
+    assert turns(app) == [made]
 
 
 def test_kept_names_a_service_call_and_a_host_that_was_reached(app, model):

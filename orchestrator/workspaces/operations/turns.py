@@ -76,13 +76,17 @@ class TurnOperations(Operations):
         turns = (await self._get(id, caller)).turns
         return await turns.open_bracket(message, caller and check_caller(caller), thread, then)
 
-    async def turn_end(self, id: str, *, caller: Caller | None = None) -> Turn:
+    async def turn_end(
+        self, id: str, turn: str | None = None, *, caller: Caller | None = None
+    ) -> Turn:
         """Build and check what was done since `turn_begin`, and end that turn."""
-        return await (await self._get(id, caller)).turns.close_bracket()
+        return await (await self._get(id, caller)).turns.close_bracket(turn)
 
-    async def turn_stop(self, id: str, *, caller: Caller | None = None) -> Turn:
-        """End the working turn, and keep its files."""
-        return await (await self._get(id, caller)).turns.stop()
+    async def turn_stop(
+        self, id: str, turn: str | None = None, *, caller: Caller | None = None
+    ) -> Turn:
+        """End the working turn, and keep its files. With `turn`, only if it is that one."""
+        return await (await self._get(id, caller)).turns.stop(turn)
 
     async def turns(self, id: str, *, limit: int = 100, caller: Caller | None = None) -> list[Turn]:
         """The latest turns, the oldest first."""
