@@ -27,9 +27,10 @@ def rendered(text: str, style: str, stream: TextIO) -> str:
 
 def say(text: str, style: str = "", *, to: TextIO | None = None) -> None:
     stream = to or sys.stdout
-    line = rendered(text, style, stream)
+    line = rendered(text, style, stream) + "\n"  # in one write, or a log line could get between
     encoding = stream.encoding or "utf-8"
-    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    stream.write(line.encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()
 
 
 def say_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

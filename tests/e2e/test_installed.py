@@ -86,3 +86,6 @@ def test_dev_works_from_an_installed_copy(request, images, start_tentbox, tmp_pa
     app.save({"src/App.tsx": (folder / "src/App.tsx").read_text() + "\ndocument.title = 'Saved'"})
     assert app.eval_file("document.title") == '"Saved"'
     assert tentbox.create(template="server").get("/api/count").json() == {"count": 0}
+    manual = app.call("POST", "/tool", json={"name": "docs", "arguments": {"page": "definitions"}})
+    assert "tent.ts" in manual["value"]["text"], manual
+    assert not manual["value"]["failed"]
