@@ -1,5 +1,6 @@
 """An MCP server that passes each call on to the orchestrator."""
 
+import signal
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -42,6 +43,8 @@ def serve(home: Home, workspace: str, tools: Sequence[Mapping[str, Any]]) -> Non
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
+    # Nothing can cancel the read of standard input, so Ctrl-C would wait for another line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     trio.run(run)
 
 

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import re
+import signal
+import subprocess
 import threading
 
 import pytest
@@ -11,7 +13,7 @@ import trio
 from mcp import Client, StdioServerParameters
 
 from tests.support.forks import TENTBOX
-from tests.support.orchestrator import write_files
+from tests.support.orchestrator import PATIENCE, write_files
 from tests.tools.shop import SHOP, call, refused, said
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -234,3 +236,19 @@ async def test_mcp_goes_on_across_a_restart_for_a_host_of_the_older_protocol(sta
         assert "T0006" in meanwhile.content[0].text
         tentbox.start()
         assert (await client.call_tool("read", {"path": "index.html"})).content[0].text == "Hello"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ctrl_c", [False, True])
+def test_mcp_ends_with_its_input_or_on_ctrl_c(shop, ctrl_c):
+    command = [TENTBOX, "mcp", shop.id, "--home", shop.orchestrator.home]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert json.loads(server.stdout.readline())["id"] == 1
+        if ctrl_c:
+            server.send_signal(signal.SIGINT)
+        else:
+            server.stdin.close()
+        assert server.wait(PATIENCE) == (-signal.SIGINT if ctrl_c else 0)
+        assert server.stdout.read() == b""
