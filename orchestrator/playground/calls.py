@@ -22,6 +22,7 @@ from orchestrator.evals.results import Channel, Result
 from orchestrator.evals.sharing import Sharing
 from orchestrator.evals.subject import Subject
 from orchestrator.pages.calls import Call, call
+from orchestrator.playground.chat import Chat, Discussed
 
 MAX_TEXT = 2 * MB
 MAX_TITLE = 200
@@ -43,7 +44,7 @@ class OpenFile:
     """Of the text that an eval last saw."""
 
 
-class Edited(Subject, Protocol):
+class Edited(Subject, Discussed, Protocol):
     """What a playground knows of its workspace."""
 
     title: str
@@ -71,6 +72,8 @@ def state_of(workspace: Edited) -> dict[str, object]:
 
 
 class Calls:
+    chat: Chat | None = None
+
     def __init__(self, workspace: Edited) -> None:
         self._workspace = workspace
         self.reading: dict[str, Call] = {
@@ -155,14 +158,19 @@ class Calls:
 
 
 class PersonsCalls(Calls):
-    def __init__(self, workspace: Edited, frame: Callable[[], dict[str, str]]) -> None:
+    def __init__(
+        self, workspace: Edited, person: Caller, frame_for: Callable[[Caller], dict[str, str]]
+    ) -> None:
         super().__init__(workspace)
-        self._frame = frame
-        self.acting |= {"frame": self.frame, "shot": self.shot}
+        self._person = person
+        self._frame_for = frame_for
+        self.chat = Chat(workspace, person)
+        self.reading |= self.chat.reading
+        self.acting |= {"frame": self.frame, "shot": self.shot, **self.chat.acting}
 
     @call
     async def frame(self, /) -> dict[str, str]:
-        return self._frame()
+        return self._frame_for(self._person)
 
     @call
     async def shot(self, /) -> dict[str, str]:

@@ -12,6 +12,7 @@ from orchestrator.door import Exchange
 from orchestrator.evals.output_console import MAX_ENTRIES, Entry
 from orchestrator.evals.share import Notice
 from orchestrator.playground.calls import Edited, state_of
+from orchestrator.playground.chat import Chat
 
 # Often enough for a front proxy not to take the stream for dead.
 HEARTBEAT = 20.0
@@ -25,8 +26,10 @@ _HEADERS = ((b"Content-Type", b"application/x-ndjson"), (b"Cache-Control", b"no-
 class News:
     """One reader's. It keeps only the latest of each kind, however slowly that reads."""
 
-    def __init__(self, workspace: Edited, log: Sequence[LogLine]) -> None:
+    def __init__(self, workspace: Edited, log: Sequence[LogLine], chat: Chat | None) -> None:
         self._workspace = workspace
+        self._chat = chat
+        self._turns = set[str]()
         self._entries = deque(workspace.evaluator.console.entries, MAX_ENTRIES)
         self._lines = deque(log, MAX_LINES)
         self._notices = deque[Notice](maxlen=MAX_NOTICES)
@@ -45,11 +48,13 @@ class News:
             listening(workspace.evaluator.console.listeners, self._on_entries),
             listening(workspace.log.listeners, self._on_line),
             listening(workspace.sharing.notices, self._on_notice),
+            listening(self._chat.news if self._chat else [], self._on_turn),
         ):
             async with exchange.stream(_HEADERS) as send:
                 while self._open:
                     self._happened = trio.Event()
-                    await send(b"\n".join(map(encode, self._messages())) + b"\n")
+                    turns = await self._turn_messages()
+                    await send(b"\n".join(map(encode, [*self._messages(), *turns])) + b"\n")
                     with trio.move_on_after(HEARTBEAT):
                         await self._happened.wait()
                     await trio.sleep(PAUSE)
@@ -67,6 +72,17 @@ class News:
             yield {"type": "eval", "channel": one.channel, "state": one.state, "text": one.text}
         for sent in (self._entries, self._lines, self._notices):
             sent.clear()
+
+    async def _turn_messages(self) -> list[dict[str, object]]:
+        is_first = self._state is None
+        changed, self._turns = self._turns, set()
+        if not self._chat or not (changed or is_first):
+            return []
+        return [{"type": "turns", **await self._chat.latest(None if is_first else changed)}]
+
+    def _on_turn(self, turn_id: str) -> None:
+        self._turns.add(turn_id)
+        self._happened.set()
 
     def _on_entries(self, entries: list[Entry]) -> None:
         self._entries.extend(entries)

@@ -12,6 +12,7 @@ from orchestrator.door import AssetCache, Exchange
 from orchestrator.pages import built
 from orchestrator.pages.calls import Call, answer_call, nothing_here
 from orchestrator.playground.calls import Calls, Edited
+from orchestrator.playground.chat import Chat
 from orchestrator.playground.news import News
 
 CALLS = "/_t/playground/"
@@ -69,7 +70,7 @@ class Playground:
                 f"Open it with a new link from `tentbox console {self._workspace.id}`.",
             )
         if name == "news":
-            await self._tell_news(exchange)
+            await self._tell_news(exchange, calls.chat)
         elif name in calls.reading:
             await answer_call(exchange, partial(self._in_turn, calls.reading[name]))
         elif name not in calls.acting:
@@ -88,8 +89,8 @@ class Playground:
         async with self._reading:
             return await method(**arguments)
 
-    async def _tell_news(self, exchange: Exchange) -> None:
-        news = News(self._workspace, await self._workspace.read_log())
+    async def _tell_news(self, exchange: Exchange, chat: Chat | None) -> None:
+        news = News(self._workspace, await self._workspace.read_log(), chat)
         if self._hung_up:
             news.end()
         with listening(self._streams, news.end):

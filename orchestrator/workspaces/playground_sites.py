@@ -43,7 +43,7 @@ class PersonsPlayground:
         else:
             # A request from another origin has no caller, whatever it holds.
             holder = links.bearer(request) if exchange.caller else None
-            calls = PersonsCalls(self.workspace, lambda: self.frame_for(holder)) if holder else None
+            calls = PersonsCalls(self.workspace, holder, self.frame_for) if holder else None
             await self.playground.answer(exchange, calls, may_act=True)
 
 

@@ -134,6 +134,43 @@ def test_the_output_gains_nothing_even_with_the_token_during_an_io_eval(private,
     assert shop.result("io") == "undefined"
 
 
+def test_the_turn_calls_are_for_a_persons_token_only(private, shop):
+    entered, other = Entered(private, "shop"), Entered(private, "other")
+    turn = shop.call("POST", "/turn-begin", json={"message": "Not for boxes"})["value"]["id"]
+    of_a_turn = {name: {"turn": turn} for name in ("steps", "diff", "foresee", "undo")}
+    calls = {"send": {"agent": "builder", "message": "Plant a file."}, "stop": {}, **of_a_turn}
+    from_the_output = {**bearing(entered.token), "origin": shop.url, "sec-fetch-site": "same-site"}
+    for headers in ({}, {"cookie": entered.cookie}, bearing(other.token), from_the_output):
+        answers = {entered.call(name, headers=headers, **given) for name, given in calls.items()}
+        assert answers == {"T3101"}
+    assert {other.call(name, turn=turn) for name in of_a_turn} == {"T0001"}
+
+    from_a_box = f"""
+      const token = (await (await fetch('/')).text()).match(/token": "(.+?)"/)[1]
+      const headers = {{ authorization: `Bearer ${{token}}`, 'content-type': 'application/json' }}
+      const ask = (name, options) => fetch(`/_t/playground/${{name}}`, {{ headers, ...options }})
+      const said = {{}}
+      for (const [name, given] of Object.entries({json.dumps({"files": {}, **calls})})) {{
+        const body = JSON.stringify(given)
+        const answer = await (await ask(name, {{ method: 'POST', body }})).json()
+        said[name] = answer.ok || answer.error.message
+      }}
+      const reader = (await ask('news')).body.pipeThrough(new TextDecoderStream()).getReader()
+      let news = ''
+      while (!/"type": "log".*\\n$/s.test(news)) news += (await reader.read()).value
+      await reader.cancel()
+      return [said, news.includes('"type": "turns"'), document.querySelector('.chat-pane')]"""
+    refused = dict.fromkeys(calls, "There is no such page.")
+    assert json.loads(shop.eval(from_a_box, "io")) == [{"files": True, **refused}, False, None]
+
+    assert [one["state"] for one in shop.call("GET", "/turns")["value"]] == ["working"]
+    assert entered.call("steps", turn=turn) == []
+    assert entered.call("steps", turn=turn, start=-1) == "T0002"
+    assert entered.call("undo", turn=turn, data="all") == "T0002"
+    assert entered.call("stop") is None
+    assert [one["stopped"] for one in shop.call("GET", "/turns")["value"]] == ["person"]
+
+
 def test_a_boxs_playground_reaches_no_other_workspace_and_no_console(private, shop):
     def requests():
         return private.workspace("other").info["usage"]["test"]["requests"]

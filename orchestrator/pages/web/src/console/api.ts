@@ -10,6 +10,8 @@ export interface Workspace {
   findings: Finding[]
   shared: boolean
   owner: string | null
+  /** The id of the turn that is working in it. */
+  turn: string | null
 }
 
 export interface Box {

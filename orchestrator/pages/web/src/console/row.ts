@@ -25,6 +25,7 @@ export class WorkspaceRow {
   readonly #details = element('span', { class: 'soft clipped' })
   readonly #error = element('p', { class: 'failure' })
   readonly #state = element('span')
+  readonly #turn = element('p', { class: 'turn' })
   readonly #boxes = element('ul', { class: 'boxes' })
   readonly #memory = element('td', { class: 'memory' })
   readonly #toggle: HTMLElement
@@ -54,7 +55,7 @@ export class WorkspaceRow {
       'tr',
       {},
       element('th', { scope: 'row' }, this.#title, this.#details, this.#error),
-      element('td', {}, this.#state),
+      element('td', {}, this.#state, this.#turn),
       element('td', {}, this.#boxes),
       this.#memory,
       element('td', {}, element('div', { class: 'actions' }, ...controls)),
@@ -63,13 +64,14 @@ export class WorkspaceRow {
 
   update(workspace: Workspace, boxes: Box[]): void {
     this.#workspace = workspace
-    const { id, title, owner, shared, state } = workspace
+    const { id, title, owner, shared, state, turn } = workspace
     const details = [title !== id && id, owner && `owned by ${owner}`, shared && 'shared']
     setText(this.#title, title)
     setText(this.#details, details.filter(Boolean).join(' · '))
     setText(this.#error, failureOf(workspace))
     setText(this.#state, STATES[state].words)
     this.#state.className = `state ${STATES[state].tone}`
+    setText(this.#turn, turn ? 'Turn working' : '')
     setText(this.#memory, memoryOf(boxes) > 0 ? size(memoryOf(boxes)) : '')
     const verb = state === 'asleep' ? 'Wake' : 'Sleep'
     setText(this.#toggle, verb)

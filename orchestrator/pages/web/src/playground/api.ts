@@ -1,10 +1,13 @@
 import type { Client } from '../shared/calls.ts'
 import type { Finding } from '../shared/shapes.ts'
+import type { Ask, FileDiff, Foreseen, Step, Undone } from './chat/shapes.ts'
 
 export const NOT_TEXT = 'T0002'
 export const TOO_LARGE = 'T0003'
 export const NO_WORKSPACE = 'T0017'
 export const CHANGED_MEANWHILE = 'T0025'
+/** The tables cannot take the shape that the files give them without harm to their data. */
+export const DATA_IN_THE_WAY = ['T2003', 'T2004', 'T2005']
 
 export interface Settings {
   workspace: string
@@ -79,4 +82,10 @@ export type Api = Client<{
   view: Call<View, Partial<View>>
   keepOpen: Call<null, OpenFile>
   publish: Call<unknown, { message: string }>
+  send: Call<null, Ask>
+  stop: Call<null>
+  steps: Call<Step[], { turn: string; start: number }>
+  diff: Call<{ files: FileDiff[]; more: number }, { turn: string }>
+  foresee: Call<Foreseen, { turn: string }>
+  undo: Call<Undone, { turn: string; data: 'back' | null }>
 }>

@@ -1,4 +1,5 @@
 import { shortcut } from '../shared/words.ts'
+import type { Chat } from './chat/chat.ts'
 import type { OutputPane } from './output/pane.ts'
 import { FILL, PRESETS } from './output/viewport.ts'
 import type { Choice } from './palette.ts'
@@ -9,7 +10,7 @@ const TONES = { Success: 'good', Busy: 'warning', Failure: 'error' } as const
 
 /** Those that make sense now. */
 export function commandsOf(bench: Workbench): Choice[] {
-  const { project, files, panel, layout, output } = bench
+  const { project, files, panel, layout, output, chat } = bench
 
   function focusFiles(): void {
     layout.show('Files')
@@ -31,6 +32,7 @@ export function commandsOf(bench: Workbench): Choice[] {
     ...(project.path === null ? [] : fileCommands(bench)),
     ...(project.buffer ? editorCommands(bench) : []),
     ...(output ? outputCommands(bench, output) : []),
+    ...(chat ? chatCommands(bench, chat) : []),
     { label: 'Go to: Files', run: focusFiles },
     ...TAB_NAMES.map((name) => ({ label: `Go to: ${name}`, run: () => panel.focus(name) })),
     { label: 'Panel: Show or Hide', run: () => panel.toggle() },
@@ -87,6 +89,16 @@ function outputCommands({ layout }: Workbench, output: OutputPane): Choice[] {
       address.focus()
       address.select()
     }),
+  ]
+}
+
+function chatCommands(bench: Workbench, chat: Chat): Choice[] {
+  const point = { label: 'Chat: Point at Something', run: () => bench.point() }
+  const stop = { label: 'Chat: Stop the Turn', run: () => chat.stop() }
+  return [
+    { label: 'Go to: Chat', run: () => bench.focusChat() },
+    ...(chat.composer.canSend ? [point] : []),
+    ...(chat.isWorking ? [stop] : []),
   ]
 }
 

@@ -26,7 +26,7 @@ export class Header {
   })
   #connection: Connection = 'live'
 
-  constructor(api: Api, workspace: string, switcher: HTMLElement, actions: Actions) {
+  constructor(api: Api, workspace: string, controls: HTMLElement[], actions: Actions) {
     this.#api = api
     this.#workspace = workspace
     this.#title.append(this.#titleText)
@@ -51,7 +51,7 @@ export class Header {
         class: 'button finder',
         'aria-label': 'Files and commands',
       }),
-      switcher,
+      ...controls,
     )
   }
 

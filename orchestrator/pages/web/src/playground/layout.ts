@@ -1,11 +1,16 @@
 import { button, element, find } from '../shared/dom.ts'
+import { icon } from '../shared/icons.ts'
 import { Shelf } from '../shared/shelf.ts'
 
-const VIEWS = ['Files', 'Code', 'Output'] as const
+const VIEWS = ['Files', 'Code', 'Output', 'Chat'] as const
+/** In pixels. On a smaller page the chat starts closed. */
+const ROOM_FOR_CHAT = 1100
 const KEY_STEP = 2
 
+type View = (typeof VIEWS)[number]
+
 interface Divider {
-  /** Of the CSS property that holds the pane's share of the page, in per cent. */
+  /** Of the CSS property that holds the pane's share of its parent, in per cent. */
   name: string
   label: string
   pane: string
@@ -33,28 +38,69 @@ const DIVIDERS: Divider[] = [
   },
   { name: 'panel', label: 'Height of the panel', pane: '.panel', edge: 'top', least: 15, most: 75 },
 ]
+const CHAT_DIVIDER: Divider = {
+  name: 'chat',
+  label: 'Width of the chat',
+  pane: '.chat-pane',
+  edge: 'left',
+  least: 15,
+  most: 50,
+}
 
 /** The panes' sizes and, on a narrow screen, which one of them is in sight. */
 export class Layout {
   readonly switcher = element('div', { class: 'switcher', role: 'group', 'aria-label': 'View' })
+  readonly chatToggle = button([icon('chat'), 'Chat'], () => this.toggleChat(), {
+    class: 'button quiet chat-toggle',
+    'aria-label': 'Show or hide the chat',
+    hidden: '',
+  })
+  readonly #bench = element('div', { class: 'bench' })
   readonly #panes = find('.panes')
   readonly #shelf = new Shelf('localStorage', 'layout')
 
   constructor() {
-    for (const view of VIEWS) {
-      this.switcher.append(button(view, () => this.show(view), { class: 'button quiet' }))
-    }
+    for (const view of VIEWS) if (view !== 'Chat') this.#offer(view)
     for (const divider of DIVIDERS) this.#add(divider)
     this.show('Output')
   }
 
-  show(view: (typeof VIEWS)[number]): void {
+  /** Makes a pane for the chat. It moves the others, so it must come before the output is loaded. */
+  addChat(): HTMLElement {
+    const pane = element('section', { class: 'chat-pane', 'aria-label': 'Chat' })
+    this.#panes.replaceWith(this.#bench)
+    this.#bench.append(this.#panes, pane)
+    this.#add(CHAT_DIVIDER)
+    this.#offer('Chat')
+    this.chatToggle.hidden = false
+    this.#setChatting(this.#shelf.get('chatting') ?? innerWidth >= ROOM_FOR_CHAT)
+    return pane
+  }
+
+  toggleChat(): void {
+    const isOpen = !this.#bench.classList.contains('chatting')
+    this.#setChatting(isOpen)
+    this.#shelf.set('chatting', isOpen)
+  }
+
+  show(view: View): void {
+    if (view === 'Chat') this.#setChatting(true)
     this.#panes.dataset.view = view
     for (const one of this.switcher.children) one.ariaPressed = String(one.textContent === view)
   }
 
+  #offer(view: View): void {
+    const attributes = { class: 'button quiet', 'aria-pressed': false }
+    this.switcher.append(button(view, () => this.show(view), attributes))
+  }
+
+  #setChatting(isOpen: boolean): void {
+    this.#bench.classList.toggle('chatting', isOpen)
+    this.chatToggle.ariaPressed = String(isOpen)
+  }
+
   #add({ name, label, pane, edge, least, most }: Divider): void {
-    const panes = this.#panes
+    const panes = find(pane).parentElement ?? this.#panes
     const handle = element('div', {
       class: `divider ${name}-divider`,
       role: 'separator',

@@ -2,6 +2,7 @@ import { isRefusal, NOT_ALLOWED } from '../shared/calls.ts'
 import type { Entry, LogLine } from '../shared/shapes.ts'
 import { Signal } from '../shared/signal.ts'
 import { type Api, NO_WORKSPACE, type State } from './api.ts'
+import type { Turn } from './chat/shapes.ts'
 
 export type Connection = 'live' | 'lost' | 'gone' | 'expired'
 
@@ -17,11 +18,16 @@ export interface Batch<Item> {
   replaces: boolean
 }
 
+export interface TurnNews extends Batch<Turn> {
+  agents: string[]
+}
+
 type Message =
   | ({ type: 'state' } & State)
   | ({ type: 'eval' } & EvalNews)
   | { type: 'console'; entries: Entry[] }
   | { type: 'log'; lines: LogLine[] }
+  | { type: 'turns'; agents: string[]; turns: Turn[] }
 
 const FIRST_PAUSE = 250
 const LONGEST_PAUSE = 5000
@@ -33,6 +39,7 @@ export class News {
   readonly console = new Signal<Batch<Entry>>()
   readonly log = new Signal<Batch<LogLine>>()
   readonly evals = new Signal<EvalNews>()
+  readonly turns = new Signal<TurnNews>()
   readonly #api: Api
   #following: AbortController | null = null
   #failures = 0
@@ -92,5 +99,8 @@ export class News {
     else if (message.type === 'eval') this.evals.emit(message)
     else if (message.type === 'console') this.console.emit({ items: message.entries, replaces })
     else if (message.type === 'log') this.log.emit({ items: message.lines, replaces })
+    else if (message.type === 'turns') {
+      this.turns.emit({ agents: message.agents, items: message.turns, replaces })
+    }
   }
 }

@@ -2,6 +2,7 @@ import { paced } from '../shared/pace.ts'
 import type { Place } from '../shared/shapes.ts'
 import { Toasts } from '../shared/toasts.ts'
 import type { Api, Settings, State } from './api.ts'
+import { Chat } from './chat/chat.ts'
 import { commandsOf } from './commands.ts'
 import { Editor } from './editor/editor.ts'
 import { EditorPane } from './editor/pane.ts'
@@ -10,7 +11,7 @@ import { FilesPane } from './files/pane.ts'
 import { Header } from './header.ts'
 import { Layout } from './layout.ts'
 import { type EvalNews, News } from './news.ts'
-import type { Tag } from './output/messages.ts'
+import type { Pointed, Tag } from './output/messages.ts'
 import { OutputPane } from './output/pane.ts'
 import { showPalette } from './palette.ts'
 import { Panel } from './panel/panel.ts'
@@ -28,10 +29,14 @@ export class Workbench {
   readonly header: Header
   /** In a browser box, the box frames the output. */
   readonly output: OutputPane | null
+  /** Only a person's playground has one. */
+  readonly chat: Chat | null
   readonly #evalToasts: Toasts
   readonly #refresh: () => void
   #revision: number | null = null
   #findings = ''
+  /** Inspect is on for one click, which the chat has asked for. */
+  #isPointing = false
 
   constructor(api: Api, project: Project, { workspace, output, inBox }: Settings) {
     this.api = api
@@ -39,8 +44,13 @@ export class Workbench {
     this.editorPane = new EditorPane(project, this.editor, this.toasts)
     this.files = new FilesPane(project, () => this.focusEditor())
     this.panel = new Panel(api, (place) => this.jump(place))
+    this.chat = inBox ? null : new Chat(this.layout.addChat(), api, this.toasts, {
+      jump: (place) => this.jump(place),
+      point: () => this.point(),
+      sent: () => this.output?.framed.inspect(false),
+    })
     this.output = inBox ? null : new OutputPane(api, output, this.toasts)
-    this.header = new Header(api, workspace, this.layout.switcher, {
+    this.header = new Header(api, workspace, [this.layout.chatToggle, this.layout.switcher], {
       showFindings: () => this.panel.show('Findings'),
       showPalette: () => this.#showPalette(),
     })
@@ -71,6 +81,18 @@ export class Workbench {
     this.editor.focus()
   }
 
+  focusChat(): void {
+    this.layout.show('Chat')
+    this.chat?.focus()
+  }
+
+  point(): void {
+    this.layout.show('Output')
+    this.output?.framed.inspect(true)
+    this.output?.framed.focus()
+    this.#isPointing = true
+  }
+
   open(path: string, takesFocus = true): Promise<void> {
     return this.toasts.attempt(async () => {
       const buffer = await this.project.open(path)
@@ -92,6 +114,11 @@ export class Workbench {
     news.state.on((state) => this.#setState(state))
     news.console.on((batch) => this.panel.agent.hear(batch))
     news.log.on((batch) => this.panel.addLog(batch))
+    news.turns.on((batch) => {
+      this.chat?.hear(batch)
+      // A product's own agent edits the folder, which makes no news unless it is shared.
+      if (batch.items.some(({ state }) => state !== 'working')) this.#refresh()
+    })
     news.evals.on((one) => this.#announce(one))
     news.connection.on((connection) => {
       this.header.setConnection(connection)
@@ -106,12 +133,22 @@ export class Workbench {
     })
     framed.started.on(() => this.panel.clearConsole())
     framed.logged.on((entries) => this.panel.addEntries(entries))
-    let latest: Tag
-    const select = paced(100, () => this.toasts.attempt(() => this.#selectTag(latest)))
-    framed.inspected.on((tag) => {
-      latest = tag
-      select()
+    let latest: Pointed
+    const take = paced(100, () => this.toasts.attempt(() => this.#takePointed(latest)))
+    framed.inspected.on((pointed) => {
+      latest = pointed
+      take()
     })
+    framed.inspectingChanged.on(() => (this.#isPointing = false))
+  }
+
+  async #takePointed(pointed: Pointed): Promise<void> {
+    const attached = this.chat?.composer.canSend && this.chat.composer.attach(pointed)
+    if (this.#isPointing) {
+      this.output?.framed.inspect(false)
+      this.focusChat()
+    } else await this.#selectTag(pointed.place)
+    await attached
   }
 
   async #selectTag({ file, from, to }: Tag): Promise<void> {

@@ -1,3 +1,4 @@
+import type { Finding } from './shapes.ts'
 import { Signal } from './signal.ts'
 
 export const NOT_FOUND = 'T0001'
@@ -8,12 +9,14 @@ export class Refusal extends Error {
   readonly code: string
   /** The cause and the fix, for a person. */
   readonly advice: string
+  readonly findings: Finding[]
 
-  constructor(code: string, cause: string, fix: string) {
+  constructor(code: string, cause: string, fix: string, findings: Finding[] = []) {
     const advice = `${cause} ${fix}`.trim()
     super(code ? `${code}: ${advice}` : advice)
     this.code = code
     this.advice = advice
+    this.findings = findings
   }
 }
 
@@ -89,9 +92,9 @@ export class Client<Known extends Calls> {
     }
     if (answer?.ok) return answer.value
     if (!answer?.error) throw noAnswer()
-    const { code, message, fix } = answer.error
+    const { code, message, fix, findings } = answer.error
     if (code === NOT_ALLOWED) this.expired.emit()
-    throw new Refusal(code, message, fix ?? '')
+    throw new Refusal(code, message, fix ?? '', findings)
   }
 }
 

@@ -2,6 +2,7 @@ const SVG = 'http://www.w3.org/2000/svg'
 
 // Strokes on a grid of 16 by 16.
 const OUTLINES = {
+  chat: 'M2.5 3h11v8h-6l-3 2.5V11h-2z',
   chevron: 'M6 4l4 4-4 4',
   clear: 'M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM4.2 11.8l7.6-7.6',
   close: 'M4 4l8 8M12 4l-8 8',
@@ -13,8 +14,10 @@ const OUTLINES = {
   plus: 'M8 3v10M3 8h10',
   reload: 'M13 9.5A5.2 5.2 0 1112.4 5M13 2v3.5H9.5',
   search: 'M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.3 10.3l3.2 3.2',
+  stop: 'M4 4h8v8H4z',
   tent: 'M8 2L1.5 13.5h13zM5.5 13.5L8 8.5l2.5 5',
   trash: 'M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9',
+  undo: 'M5.5 3L2.5 6l3 3M2.5 6h7.3a3.5 3.5 0 010 7H7',
 }
 
 export type IconName = keyof typeof OUTLINES

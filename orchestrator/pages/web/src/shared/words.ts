@@ -8,6 +8,12 @@ export function timeOfDay(seconds: number): string {
   return Number.isNaN(date.getTime()) ? '' : clock.format(date)
 }
 
+/** The time of a moment of today, and the date of any other. */
+export function timeOrDate(date: Date): string {
+  const isToday = date.toDateString() === new Date().toDateString()
+  return isToday ? timeOfDay(date.getTime() / 1000) : date.toLocaleDateString()
+}
+
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`
 }

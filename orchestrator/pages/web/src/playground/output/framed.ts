@@ -3,7 +3,7 @@ import type { Entry } from '../../shared/shapes.ts'
 import { Signal } from '../../shared/signal.ts'
 import type { Api } from '../api.ts'
 import { outputFrame } from './frame.ts'
-import { entriesOf, fieldsOf, routeOf, type Tag, tagOf, textOf } from './messages.ts'
+import { entriesOf, fieldsOf, type Pointed, routeOf, tagOf, textOf } from './messages.ts'
 
 const TOKEN_LIFETIME = 4 * 60_000
 
@@ -13,7 +13,7 @@ export class FramedOutput {
   readonly started = new Signal()
   readonly moved = new Signal<string>()
   readonly logged = new Signal<Entry[]>()
-  readonly inspected = new Signal<Tag>()
+  readonly inspected = new Signal<Pointed>()
   readonly inspectingChanged = new Signal<boolean>()
   readonly refused = new Signal<string>()
   readonly #api: Api
@@ -103,7 +103,7 @@ export class FramedOutput {
   }
 
   #hear(data: unknown): void {
-    const { tentbox: kind, url, entries, place, message } = fieldsOf(data)
+    const { tentbox: kind, url, entries, screen, place, message } = fieldsOf(data)
     if (kind === 'hello') {
       this.#state = 'waiting'
       this.started.emit()
@@ -121,7 +121,7 @@ export class FramedOutput {
       this.logged.emit(entriesOf(entries))
     } else if (kind === 'inspected' && this.#isInspecting) {
       const tag = tagOf(place)
-      if (tag) this.inspected.emit(tag)
+      if (tag) this.inspected.emit({ screen: textOf(screen), place: tag })
     } else if (kind === 'escape') {
       this.inspect(false)
     }

@@ -12,6 +12,12 @@ export interface Tag {
   to: number
 }
 
+/** What a click means while Inspect is on. */
+export interface Pointed {
+  screen: string
+  place: Tag
+}
+
 export function fieldsOf(data: unknown): Record<string, unknown> {
   return typeof data === 'object' && data !== null ? (data as Record<string, unknown>) : {}
 }
