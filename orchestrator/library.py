@@ -9,16 +9,16 @@ import trio
 
 from orchestrator.api.server import serving_api
 from orchestrator.base.config_file import load_config
-from orchestrator.base.counts import Counted, Counts
+from orchestrator.base.counts import Counted
 from orchestrator.base.home import Home
+from orchestrator.base.shapes.turns import Turn
+from orchestrator.base.shapes.workspaces import Counts, Info
 from orchestrator.console.site import ConsoleSite
 from orchestrator.door import Request
 from orchestrator.turns.agent import Agent, AgentFunction, Message, Reply, Run
 from orchestrator.turns.memory import MemoryTable
-from orchestrator.turns.shapes import Turn
 from orchestrator.workspaces.access import Identify, May
 from orchestrator.workspaces.counting import CountingHook
-from orchestrator.workspaces.info import Info
 from orchestrator.workspaces.opening import run_workspaces
 from orchestrator.workspaces.workspaces import Workspaces
 

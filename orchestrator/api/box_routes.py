@@ -8,7 +8,7 @@ from pydantic import Field
 from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Body, Operations, new_router
 from orchestrator.api.streams import ExecStream
-from orchestrator.workspaces.info import BoxInfo, BoxStats, Pruned
+from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 
 router = new_router()
 

@@ -9,8 +9,7 @@ from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Body, Operations, new_router
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
-from orchestrator.engine.outside.mail import Letter
-from orchestrator.engine.store import Rows
+from orchestrator.base.shapes.data import Letter, Rows
 
 router = new_router()
 

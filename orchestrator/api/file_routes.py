@@ -15,8 +15,8 @@ from orchestrator.api.streams import FileStream
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.plain import encode
-from orchestrator.base.project_files import FileInfo, hash_of
-from orchestrator.workspaces.info import Info
+from orchestrator.base.project_files import hash_of
+from orchestrator.base.shapes.workspaces import FileInfo, Info
 
 router = new_router()
 

@@ -10,8 +10,8 @@ from orchestrator.api.routing import TAR_BODY, Body, Operations, new_router, rec
 from orchestrator.api.streams import while_connected
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
-from orchestrator.evals.diagnostics import Diagnosis
-from orchestrator.workspaces.info import Info, Status, Verdict
+from orchestrator.base.shapes.watching import Diagnosis
+from orchestrator.base.shapes.workspaces import Info, Status, Verdict
 
 router = new_router()
 

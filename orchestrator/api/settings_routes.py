@@ -7,8 +7,7 @@ from pydantic import Field
 
 from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Body, Operations, new_router
-from orchestrator.workspaces.info import Info
-from orchestrator.workspaces.secrets import SecretInfo
+from orchestrator.base.shapes.workspaces import Info, SecretInfo
 
 router = new_router()
 

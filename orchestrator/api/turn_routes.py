@@ -7,9 +7,17 @@ from fastapi import Request, Response
 from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Body, Operations, new_router
 from orchestrator.api.streams import while_connected
-from orchestrator.history import FileDiff
-from orchestrator.turns.agent import Tool, ToolAnswer
-from orchestrator.turns.shapes import Point, Step, Then, Turn, Undone, WentBack
+from orchestrator.base.shapes.turns import (
+    FileDiff,
+    Point,
+    Step,
+    Then,
+    Tool,
+    ToolAnswer,
+    Turn,
+    Undone,
+    WentBack,
+)
 
 router = new_router()
 

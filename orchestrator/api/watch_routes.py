@@ -5,7 +5,7 @@ from fastapi import Response
 from orchestrator.api.answers import Success, success
 from orchestrator.api.routing import Operations, new_router
 from orchestrator.api.streams import EventStream
-from orchestrator.base.logs import LogLine
+from orchestrator.base.shapes.watching import LogLine
 
 router = new_router()
 unversioned = new_router()

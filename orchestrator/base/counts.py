@@ -1,23 +1,10 @@
 """What a side of a workspace has used."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import trio
 
-Side = Literal["test", "live"]
-
-
-@dataclass(frozen=True, slots=True)
-class Counts:
-    requests: int = 0
-    calls: int = 0
-    """Those of the requests that were to `/_t/call/`."""
-    bytes_in: int = 0
-    bytes_out: int = 0
-    build_seconds: float = 0.0
-    box_seconds: float = 0.0
-    """Summed over its boxes, while they ran. A paused box counts for nothing."""
+from orchestrator.base.shapes.workspaces import Counts, Side
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,35 +3,23 @@
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar, TypeVarTuple
 
 import trio
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.watching import Event, EventType
 from orchestrator.base.text import event_headline
 
 MAX_BEHIND = 10_000
 # A page decides how many console events there are, and each can hold 400 KB.
 MAX_BEHIND_FOR_CONSOLE = 50
 
-EventType = Literal["workspace", "build", "box", "console", "turn"]
 T = TypeVar("T")
 Told = TypeVarTuple("Told")
 
 logger = logging.getLogger("orchestrator.events")
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    time: float
-    type: EventType
-    workspace: str | None
-    """None for a warm box."""
-    state: str
-    data: Mapping[str, Any]
-    """Plain JSON."""
 
 
 class Listeners(list[Callable[[*Told], None]], Generic[*Told]):

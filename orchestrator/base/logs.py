@@ -3,20 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from orchestrator.base.events import Listeners
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.base.text import clipped, printable
 
 MAX_LINES = 1000
 MAX_LINE = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class LogLine:
-    time: float
-    source: str
-    text: str
 
 
 class Log:

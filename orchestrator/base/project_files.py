@@ -5,23 +5,15 @@ import errno
 import hashlib
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import Folder, chunks, disk_errors
 from orchestrator.base.project import MAX_ENTRIES, MAX_FILE, is_plain_path, is_source
+from orchestrator.base.shapes.workspaces import FileInfo
 
 # So that a project which is over its limit can still be listed, and mended.
 _MOST_LISTED = 5 * MAX_ENTRIES
-
-
-@dataclass(frozen=True, slots=True)
-class FileInfo:
-    path: str
-    size: int
-    modified: float
-    """In seconds since 1970."""
 
 
 def list_files(project: Path) -> list[FileInfo]:

@@ -8,8 +8,7 @@ import sys
 import threading
 from datetime import UTC, datetime
 
-from orchestrator.base.events import Event
-from orchestrator.base.logs import LogLine
+from orchestrator.base.shapes.watching import Event, LogLine
 from orchestrator.cli.terminal import DIM, YELLOW, log_line, rendered, to_json
 
 # Past this many, lines are dropped. `tentbox logs` still has a workspace's latest.

@@ -4,8 +4,8 @@ import contextlib
 import dataclasses
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.logs import LogLine
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.door import AssetCache, Exchange, FrameRule, Request, Traffic
 from orchestrator.pages import built
 from orchestrator.pages.calls import Call, answer_call, call, nothing_here

@@ -7,9 +7,9 @@ from pathlib import Path
 import trio
 
 from orchestrator.base.config import Config
-from orchestrator.base.counts import Side
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.workspaces import Side
 from orchestrator.boxes.tenant import Tenant
 from orchestrator.engine.calls.budget import Budget
 from orchestrator.engine.calls.changes import Changes

@@ -3,12 +3,11 @@
 import contextlib
 import json
 import uuid
-from dataclasses import dataclass
-from typing import Literal
 
 import trio
 
 from orchestrator.base.errors import TentError
+from orchestrator.base.shapes.watching import Diagnosis, Status
 from orchestrator.base.text import clipped, printable
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.inbox import Inbox
@@ -16,21 +15,8 @@ from orchestrator.evals.results import Channel, Result
 
 POLL, POLLS = 0.1, 10
 
-Status = Literal["Success", "Failure", "Busy"]
 
 _CONTEXTS = {Channel.PLAYGROUND: "playground", Channel.OUTPUT: "output"}
-
-
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    channel: str
-    status: Status
-    request: str
-    result: str
-    message: str
-    milliseconds: int
-    line: str
-    """All of that, for people."""
 
 
 class Probe:

@@ -13,9 +13,9 @@ import trio
 
 from orchestrator.base.events import listening
 from orchestrator.base.folders import Folder, disk_errors
-from orchestrator.base.logs import LogLine
 from orchestrator.base.plain import plain
 from orchestrator.base.project import share_folder
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.subject import Subject
 

@@ -9,9 +9,10 @@ import trio
 
 from orchestrator.base.events import Listeners
 from orchestrator.base.folders import disk_errors
+from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.tasks import Background, Job
 from orchestrator.base.text import clipped
-from orchestrator.evals.diagnostics import Diagnosis, Probe
+from orchestrator.evals.diagnostics import Probe
 from orchestrator.evals.edit_watch import EditWatch
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.files import ABANDONED, EvalFiles

@@ -4,8 +4,8 @@ import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.events import Listeners
+from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.tasks import Background, Job
-from orchestrator.evals.diagnostics import Diagnosis
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.share import Notice, Share
 from orchestrator.evals.subject import Subject

@@ -1,5 +1,5 @@
 """A project's points: its files as they were, stored by content."""
 
-from orchestrator.history.archive import Archive, FileChange, FileDiff
+from orchestrator.history.archive import Archive
 
-__all__ = ["Archive", "FileChange", "FileDiff"]
+__all__ = ["Archive"]

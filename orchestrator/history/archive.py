@@ -4,34 +4,16 @@ import collections
 import contextlib
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from orchestrator.base.edits import Edit
 from orchestrator.base.folders import Folder, disk_errors
 from orchestrator.base.project import walk_project
+from orchestrator.base.shapes.turns import Change, FileChange, FileDiff
 from orchestrator.history.objects import FOLDER, Objects, not_kept, opened
-from orchestrator.history.patches import NoPatchError, Omitted, Patches
+from orchestrator.history.patches import NoPatchError, Patches
 from orchestrator.history.scan import Scan, Seen
-
-Change = Literal["added", "changed", "removed"]
-
-
-@dataclass(frozen=True, slots=True)
-class FileChange:
-    path: str
-    change: Change
-
-
-@dataclass(frozen=True, slots=True)
-class FileDiff:
-    path: str
-    change: Change
-    patch: str | None
-    """A unified diff."""
-    omitted: Omitted | None = None
-    """Why there is no patch."""
 
 
 class Archive:

@@ -4,9 +4,9 @@ import difflib
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
 
 from orchestrator.base.quantities import KB, MB
+from orchestrator.base.shapes.turns import Omitted
 
 MAX_TEXT = 2 * MB
 MAX_LINES = 100_000
@@ -17,8 +17,6 @@ MAX_PATCHES = 2 * MB
 
 _STEPS = 2_000_000  # a few tenths of a second
 _STEPS_IN_ALL = 10_000_000
-
-Omitted = Literal["binary", "file too large", "diff too large"]
 
 
 class NoPatchError(Exception):

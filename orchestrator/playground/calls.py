@@ -11,12 +11,11 @@ from pydantic import Field
 
 from orchestrator.base.edits import Edit, encode_text
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.logs import LogLine
 from orchestrator.base.names import Caller, check_caller
 from orchestrator.base.project_files import check_file_path, hash_of, list_files, read_file
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.shapes.watching import Diagnosis, LogLine
 from orchestrator.base.text import printable
-from orchestrator.evals.diagnostics import Diagnosis
 from orchestrator.evals.evaluator import Evaluator, View, check_request
 from orchestrator.evals.results import Channel, Result
 from orchestrator.evals.sharing import Sharing

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Protocol
 from pydantic import Field
 
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.turns import Foreseen, Step, Turn, Undone
 from orchestrator.pages.calls import Call, call
-from orchestrator.turns.shapes import Foreseen, Step, Turn, Undone
 from orchestrator.turns.turns import Turns
 
 MAX_TURNS = 100

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import trio
 
 from orchestrator.base.events import listening
-from orchestrator.base.logs import MAX_LINES, LogLine
+from orchestrator.base.logs import MAX_LINES
 from orchestrator.base.plain import encode
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.door import Exchange
 from orchestrator.evals.output_console import MAX_ENTRIES, Entry
 from orchestrator.evals.share import Notice

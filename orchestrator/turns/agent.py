@@ -1,13 +1,12 @@
 """What an agent is, and what it is handed."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.turns import Amounts, Tool, ToolAnswer
 
-Amounts = Mapping[str, int | float]
-"""By unit, such as `tokensIn`, `tokensOut` and `calls`."""
 Role = Literal["person", "agent", "check"]
 
 
@@ -48,22 +47,6 @@ class Reply:
     """What the model said, for people to follow."""
     refused: bool = False
     """Stops the turn."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tool:
-    name: str
-    description: str
-    schema: Mapping[str, Any]
-    """The JSON Schema of its arguments."""
-
-
-@dataclass(frozen=True, slots=True)
-class ToolAnswer:
-    text: str
-    failed: bool = False
-    png: str | None = None
-    """In Base64."""
 
 
 class Run(Protocol):

@@ -7,8 +7,8 @@ import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.project_files import list_files
+from orchestrator.base.shapes.turns import Amounts
 from orchestrator.base.text import printable
-from orchestrator.turns.agent import Amounts
 from orchestrator.turns.site import Site
 
 MAX_MESSAGE = 100_000

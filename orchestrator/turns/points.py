@@ -12,10 +12,10 @@ from orchestrator.base.database import Statement
 from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.base.shapes.turns import FileChange, FileDiff, Point, Why, now
 from orchestrator.base.text import printable
-from orchestrator.history import Archive, FileChange, FileDiff
+from orchestrator.history import Archive
 from orchestrator.turns.records import TurnRecords
-from orchestrator.turns.shapes import Point, Why, now
 
 MAX_NAME = 200
 

@@ -9,8 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import TypeAdapter
 
 from orchestrator.base.database import Database, Statement
-from orchestrator.turns.agent import Amounts
-from orchestrator.turns.shapes import Point, Step, Turn
+from orchestrator.base.shapes.turns import Amounts, Point, Step, Turn
 
 T = TypeVar("T")
 

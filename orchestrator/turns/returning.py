@@ -8,9 +8,8 @@ from orchestrator.base.database import Statement
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Code, TentError, errors_among
-from orchestrator.history import FileChange
+from orchestrator.base.shapes.turns import FileChange, Foreseen, Point, Undone, WentBack
 from orchestrator.turns.records import Return, TurnRow
-from orchestrator.turns.shapes import Foreseen, Point, Undone, WentBack
 from orchestrator.turns.site import Parts, StillProject
 from orchestrator.turns.working import tell
 

@@ -12,12 +12,12 @@ from typing import Any, Literal, NoReturn, Protocol
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.shapes.turns import Amounts, Step, Stopped, Tool, ToolAnswer, now
 from orchestrator.base.text import clipped
 from orchestrator.base.usage import Usage
-from orchestrator.turns.agent import Amounts, Message, Reply, Tool, ToolAnswer
+from orchestrator.turns.agent import Message, Reply
 from orchestrator.turns.asking import checked_amounts
 from orchestrator.turns.records import StepRow, TurnRow
-from orchestrator.turns.shapes import Step, Stopped, now
 from orchestrator.turns.tools import TOOLS, Toolbox
 
 MAX_STEPS = 2000

@@ -11,15 +11,25 @@ from typing import Literal, TypeVar
 from orchestrator.base.database import Statement
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.turns import (
+    Amounts,
+    FileDiff,
+    Foreseen,
+    Point,
+    Step,
+    Then,
+    Turn,
+    Undone,
+    WentBack,
+    now,
+)
 from orchestrator.base.tasks import Job
-from orchestrator.history import FileDiff
 from orchestrator.turns import asking, threads
-from orchestrator.turns.agent import Agent, Amounts
+from orchestrator.turns.agent import Agent
 from orchestrator.turns.floor import Floor, Ticket
 from orchestrator.turns.outings import Outings
 from orchestrator.turns.records import Return, TurnRow
 from orchestrator.turns.returning import Returning, found
-from orchestrator.turns.shapes import Foreseen, Point, Step, Then, Turn, Undone, WentBack, now
 from orchestrator.turns.site import Parts
 from orchestrator.turns.working import Working, tell
 

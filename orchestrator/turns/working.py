@@ -10,13 +10,13 @@ import trio
 
 from orchestrator.base.database import Statement
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
+from orchestrator.base.shapes.turns import Amounts, Point, Step, Stopped, Turn, now
 from orchestrator.base.text import clipped, printable
 from orchestrator.base.usage import Usage
-from orchestrator.turns.agent import Agent, Amounts, Message, Role
+from orchestrator.turns.agent import Agent, Message, Role
 from orchestrator.turns.asking import MAX_MESSAGE
 from orchestrator.turns.records import StepRow, TurnRow
 from orchestrator.turns.run import MAX_STEPS, LoggedRun, as_agents_error
-from orchestrator.turns.shapes import Point, Step, Stopped, Turn, now
 from orchestrator.turns.site import Parts
 from orchestrator.turns.threads import read_thread, remember
 from orchestrator.turns.tools import Toolbox

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import trio
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.pool import Pool, remove
-from orchestrator.workspaces.info import BoxInfo, BoxStats, Pruned
 
 SHORTEST_PREFIX = 4
 

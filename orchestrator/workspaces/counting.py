@@ -10,8 +10,9 @@ from typing import Any, NoReturn, get_args
 import trio
 
 from orchestrator.base.config import DoorConfig
-from orchestrator.base.counts import Counted, Counts, Side, Stopwatch
+from orchestrator.base.counts import Counted, Stopwatch
 from orchestrator.base.errors import TentError
+from orchestrator.base.shapes.workspaces import Counts, Side
 from orchestrator.base.tasks import called, open_nursery
 from orchestrator.door import Traffic
 from orchestrator.workspaces.records import Record, Records

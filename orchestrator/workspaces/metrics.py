@@ -13,7 +13,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from orchestrator.base.events import Event
+from orchestrator.base.shapes.watching import Event
 from orchestrator.boxes.lifecycle import State
 from orchestrator.boxes.runtime import Kind
 from orchestrator.workspaces.grounds import Grounds

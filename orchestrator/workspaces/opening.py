@@ -10,6 +10,7 @@ from orchestrator.base.database import open_database
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.events import Events, log_event
 from orchestrator.base.home import Home
+from orchestrator.base.shapes.workspaces import Status
 from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.docker.runtime import open_docker
@@ -32,7 +33,6 @@ from orchestrator.workspaces.addresses import Addresses
 from orchestrator.workspaces.console_links import ConsoleLinks
 from orchestrator.workspaces.counting import CountingHook, open_counting
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.info import Status
 from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.records import Records
 from orchestrator.workspaces.registry import Registry

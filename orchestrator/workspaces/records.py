@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from orchestrator.base.counts import Counts, Side
 from orchestrator.base.database import Database
 from orchestrator.base.errors import Finding
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.workspaces import Counts, Side
 from orchestrator.engine.outside.secret import Binding, Secret
 from orchestrator.playground.calls import OpenFile
 

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import KB, format_size
+from orchestrator.base.shapes.workspaces import SecretInfo, Side
 from orchestrator.engine.outside.secret import NAME, Binding, Secret
 from orchestrator.workspaces.records import Records
 
@@ -15,12 +14,6 @@ MAX_SECRETS = 100
 # A shorter one would be blanked out of answers wherever its letters happen to stand.
 MIN_VALUE = 4
 MAX_VALUE = 8 * KB
-
-
-@dataclass(frozen=True, slots=True)
-class SecretInfo:
-    name: str
-    host: str | None
 
 
 class Secrets:

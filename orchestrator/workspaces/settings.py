@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import trio
 
-from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.hosts import checked_entry
 from orchestrator.base.quantities import KB, format_size
+from orchestrator.base.shapes.workspaces import Side
 from orchestrator.workspaces.records import Record, Records, StoredSettings
 
 MAX_NAME = 128

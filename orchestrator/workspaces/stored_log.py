@@ -6,7 +6,8 @@ from pathlib import Path
 
 import trio
 
-from orchestrator.base.logs import MAX_LINES, Log, LogLine
+from orchestrator.base.logs import MAX_LINES, Log
+from orchestrator.base.shapes.watching import LogLine
 
 FORMAT = 1
 

@@ -10,7 +10,10 @@ import trio
 from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Finding, errors_among
 from orchestrator.base.events import Listeners
-from orchestrator.base.logs import Log, LogLine
+from orchestrator.base.logs import Log
+from orchestrator.base.shapes.turns import Point
+from orchestrator.base.shapes.watching import LogLine
+from orchestrator.base.shapes.workspaces import Info, WorkspaceState
 from orchestrator.base.tasks import Background
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.pool import remove
@@ -31,7 +34,6 @@ from orchestrator.evals.subject import Build
 from orchestrator.playground.calls import OpenFile
 from orchestrator.turns.points import Points
 from orchestrator.turns.records import TurnRecords
-from orchestrator.turns.shapes import Point
 from orchestrator.turns.site import Parts
 from orchestrator.turns.snapshots import Snapshots
 from orchestrator.turns.turns import Turns
@@ -39,7 +41,6 @@ from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import totals
 from orchestrator.workspaces.entrances import Entrances
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.info import Info, WorkspaceState
 from orchestrator.workspaces.outcome import Retry
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record

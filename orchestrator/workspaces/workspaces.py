@@ -9,13 +9,13 @@ from typing import BinaryIO
 import trio
 
 from orchestrator.base.errors import Code, Finding, TentError
-from orchestrator.base.events import Event, EventFeed, Feed, listening
-from orchestrator.base.logs import LogLine
+from orchestrator.base.events import EventFeed, Feed, listening
 from orchestrator.base.names import OPERATOR, Caller, check_caller, check_id
 from orchestrator.base.packing import pack
-from orchestrator.base.project_files import FileInfo, list_files, read_file
+from orchestrator.base.project_files import list_files, read_file
+from orchestrator.base.shapes.watching import Diagnosis, Event, LogLine
+from orchestrator.base.shapes.workspaces import FileInfo, Info, Status, Verdict
 from orchestrator.boxes import refusing
-from orchestrator.evals.diagnostics import Diagnosis
 from orchestrator.evals.evaluator import check_request
 from orchestrator.evals.results import Channel
 from orchestrator.workspaces.addresses import Entrance
@@ -23,7 +23,6 @@ from orchestrator.workspaces.editing import Files, edit_from_archive, edit_of
 from orchestrator.workspaces.forking import copy_of, owner_of_a_fork
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
-from orchestrator.workspaces.info import Info, Status, Verdict
 from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.operations.boxes import BoxOperations
 from orchestrator.workspaces.operations.data import DataOperations

@@ -3,7 +3,8 @@
 import json
 
 from orchestrator.base.config import Config
-from orchestrator.turns.agent import Message, Reply, Tool, ToolAnswer
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
+from orchestrator.turns.agent import Message, Reply
 from orchestrator.turns.ready import ready_agents
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}

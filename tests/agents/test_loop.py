@@ -5,7 +5,7 @@ import json
 import pytest
 
 from orchestrator import Code, TentError
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 from tests.agents.stand_in import StandIn, StoppedError, message
 from tests.support.model_server import Call, Fail, Result, Say, in_order
 

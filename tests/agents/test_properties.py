@@ -6,7 +6,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.turns.ready.conversation import Conversation, estimate
 from orchestrator.turns.ready.model import Call, Exchange, Question, Said
 from tests.agents.stand_in import StandIn, message

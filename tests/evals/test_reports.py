@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.base.events import Event, EventFeed
+from orchestrator.base.events import EventFeed
+from orchestrator.base.shapes.watching import Event
 from orchestrator.evals.output_console import MAX_ENTRIES, MAX_TEXT, OutputConsole
 from tests.support.orchestrator import eventually
 from tests.support.registry import open_registry, server_using

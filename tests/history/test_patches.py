@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 
-from orchestrator.history import FileDiff, patches
+from orchestrator.base.shapes.turns import FileDiff
+from orchestrator.history import patches
 
 LINES = [
     b"a\n",

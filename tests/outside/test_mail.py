@@ -20,7 +20,7 @@ from orchestrator import Code, TentError
 from orchestrator.base.config import Config
 from orchestrator.base.mail_addresses import MailAddress
 from orchestrator.engine.outside import mail, mailbox, smtp
-from orchestrator.engine.outside.letters import MAX_BODIES, as_message, letter_from
+from orchestrator.engine.outside.letters import MAX_BODIES, as_message, letter_from, recipients_of
 from tests.support.mail_server import MailServer
 
 LETTER = {"to": "ann@example.test", "subject": "Hello", "text": "Welcome."}
@@ -135,8 +135,8 @@ def test_any_subject_and_address_are_refused_or_stay_in_their_headers(subject, n
     raw = as_message(letter, MailAddress.parse("shop@shop.test"))
     message = email.message_from_bytes(raw, policy=email.policy.default)
     assert (message.keys(), message["subject"]) == (HEADERS, letter.subject)
-    assert [one.addr_spec for one in message["to"].addresses] == letter.recipients()
-    assert len(letter.recipients()) == 1
+    assert [one.addr_spec for one in message["to"].addresses] == recipients_of(letter)
+    assert len(recipients_of(letter)) == 1
 
 
 async def test_a_letter_that_is_wrong_is_refused_with_the_cause(mail_of):

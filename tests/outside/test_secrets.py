@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from orchestrator import Code, TentError
 from orchestrator.base.database import open_database
+from orchestrator.base.shapes.workspaces import SecretInfo
 from orchestrator.engine.outside.secret import Binding
 from orchestrator.engine.outside.urls import Url
 from orchestrator.workspaces.records import Record, Records
-from orchestrator.workspaces.secrets import MAX_SECRETS, MAX_VALUE, SecretInfo, Secrets
+from orchestrator.workspaces.secrets import MAX_SECRETS, MAX_VALUE, Secrets
 
 VALUE = "sk_test_4eC39HqLyjWDarjtT1zdp7dc"
 

@@ -2,7 +2,7 @@
 
 import json
 
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 
 TENT = """\
 import { project, table, query, change, action, screen, text, anyone, signedIn, role } from 'tent'

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from email import policy
 from email.header import Header
@@ -14,6 +13,7 @@ from orchestrator.base.definitions import Shape
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.mail_addresses import CONTROLS, MailAddress
 from orchestrator.base.quantities import KB, format_size
+from orchestrator.base.shapes.data import Letter
 from orchestrator.engine.values import MisfitError, fitted, nearest, spelled_time
 
 MAX_RECIPIENTS = 50
@@ -31,22 +31,9 @@ _POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
 _FIX = "Give mail.send { to, subject, text }, and html, cc, bcc or replyTo if you need them."
 
 
-@dataclass(frozen=True, slots=True)
-class Letter:
-    id: str
-    time: str
-    to: tuple[str, ...]
-    cc: tuple[str, ...]
-    bcc: tuple[str, ...]
-    reply_to: tuple[str, ...]
-    subject: str
-    text: str
-    html: str | None
-    sent: bool
-
-    def recipients(self) -> list[str]:
-        everyone = (*self.to, *self.cc, *self.bcc)
-        return list(dict.fromkeys(MailAddress.parse(one).address for one in everyone))
+def recipients_of(letter: Letter) -> list[str]:
+    everyone = (*letter.to, *letter.cc, *letter.bcc)
+    return list(dict.fromkeys(MailAddress.parse(one).address for one in everyone))
 
 
 def letter_from(given: object) -> Letter:

@@ -9,17 +9,16 @@ from typing import TypeVar
 import trio
 
 from orchestrator.base.config import Config
-from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.data import Letter
+from orchestrator.base.shapes.workspaces import Side
 from orchestrator.boxes.network.allowance import Allowance
 from orchestrator.boxes.network.complaints import Complaints
 from orchestrator.boxes.tenant import Tenant
-from orchestrator.engine.outside.letters import Letter, letter_from
+from orchestrator.engine.outside.letters import letter_from
 from orchestrator.engine.outside.mailbox import HOUR, Mailbox
 from orchestrator.engine.outside.smtp import deliver
 from orchestrator.engine.outside.threads import Threads
-
-__all__ = ["Letter", "Mail"]
 
 KEPT_IN_AN_HOUR = 3600
 SENT_AT_ONCE = 4

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import MB
-from orchestrator.engine.outside.letters import Letter
+from orchestrator.base.shapes.data import Letter
 
 FORMAT = 1
 MAX_LETTERS = 500

@@ -13,9 +13,10 @@ import trio
 from orchestrator.base.config import SmtpConfig
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.mail_addresses import MailAddress
+from orchestrator.base.shapes.data import Letter
 from orchestrator.base.text import clipped, printable
 from orchestrator.engine.outside.blanking import Blanker
-from orchestrator.engine.outside.letters import Letter, as_message
+from orchestrator.engine.outside.letters import as_message, recipients_of
 from orchestrator.engine.outside.threads import Threads
 from orchestrator.engine.outside.tls import client_context
 
@@ -69,7 +70,7 @@ class _Session(smtplib.SMTP):
             if self._config.user:
                 self._sign_in(self._config.user, self._config.read_password())
             _expect(self.docmd("MAIL", f"FROM:<{self._sender.address}>"), 250)
-            for recipient in letter.recipients():
+            for recipient in recipients_of(letter):
                 if (reply := self.docmd("RCPT", f"TO:<{recipient}>"))[0] not in (250, 251):
                     raise smtplib.SMTPRecipientsRefused({recipient: reply})
             _expect(self.data(message), 250)

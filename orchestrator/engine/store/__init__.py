@@ -1,8 +1,7 @@
 """One side's tables in SQLite: the row operations, and the changes from version to version."""
 
-from orchestrator.engine.store.reading import Rows
 from orchestrator.engine.store.store import Store
 from orchestrator.engine.store.transactions import Transaction
 from orchestrator.engine.store.views import View
 
-__all__ = ["Rows", "Store", "Transaction", "View"]
+__all__ = ["Store", "Transaction", "View"]

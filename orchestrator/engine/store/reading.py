@@ -3,11 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.data import Rows
 from orchestrator.engine.store import asks
 from orchestrator.engine.store.asks import Key, Test
 from orchestrator.engine.store.cells import Cell
@@ -15,16 +15,6 @@ from orchestrator.engine.store.file import Connection
 from orchestrator.engine.store.ids import position_of
 from orchestrator.engine.store.search import Search
 from orchestrator.engine.store.views import OWNER, POSITION, TableView, reads_all
-
-
-@dataclass(frozen=True, slots=True)
-class Rows:
-    """A page of a table, the oldest first. `next` is what to give as `after` for the next."""
-
-    columns: list[str]
-    rows: list[dict[str, Any]]
-    total: int
-    next: str | None
 
 
 def read(

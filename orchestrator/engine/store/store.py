@@ -10,12 +10,13 @@ import trio
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.data import Rows
 from orchestrator.engine.store import asks, catalog, snapshots
 from orchestrator.engine.store.catalog import Catalog, KeptTable, digest_of
 from orchestrator.engine.store.changes import Change, Fill
 from orchestrator.engine.store.file import Connection, StoreFile
 from orchestrator.engine.store.problems import contradictions
-from orchestrator.engine.store.reading import Rows, every_owners, read
+from orchestrator.engine.store.reading import every_owners, read
 from orchestrator.engine.store.schema import conform
 from orchestrator.engine.store.transactions import Transaction
 from orchestrator.engine.store.views import View, view_of

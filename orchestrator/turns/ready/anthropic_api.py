@@ -7,7 +7,7 @@ import anthropic
 from pydantic import BaseModel
 
 from orchestrator.base.config import AgentConfig
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.turns.ready.model import (
     NOTHING,
     Call,

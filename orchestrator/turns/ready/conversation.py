@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.turns.agent import Message, Tool, ToolAnswer
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
+from orchestrator.turns.agent import Message
 from orchestrator.turns.ready.model import NOTHING, Exchange, Question, Text, encode_json
 
 BYTES_PER_TOKEN = 3

@@ -7,7 +7,8 @@ import dataclasses
 from typing import Any
 
 from orchestrator.base.config import AgentConfig
-from orchestrator.turns.agent import Reply, Run, ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
+from orchestrator.turns.agent import Reply, Run
 from orchestrator.turns.ready.conversation import Conversation, estimate
 from orchestrator.turns.ready.model import NOTHING, Call, Exchange, Model, Said, failure
 from orchestrator.turns.ready.prompt import SYSTEM

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 from pydantic_core import from_json
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.turns.agent import Tool, ToolAnswer
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
 
 NOTHING = "(nothing)"
 """Stands for an empty text, which the APIs refuse."""

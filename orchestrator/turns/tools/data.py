@@ -9,11 +9,11 @@ from pydantic import Field, field_validator
 from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError, errors_among
 from orchestrator.base.names import Caller, check_caller
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.engine import store
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.plain_values import input_from, value_from
 from orchestrator.engine.values import parse
-from orchestrator.turns.agent import ToolAnswer
 from orchestrator.turns.tools.answers import ROOM, as_json, counted, cut, explained, fitting, shown
 from orchestrator.turns.tools.use import Use
 from orchestrator.turns.tools.worksite import Notes, Worksite

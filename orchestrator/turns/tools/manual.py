@@ -10,7 +10,7 @@ from pydantic import Field
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import shipped
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.turns.tools.answers import cut
 from orchestrator.turns.tools.use import Use
 from orchestrator.turns.tools.worksite import Notes, Worksite

@@ -6,9 +6,9 @@ import trio
 
 from orchestrator.base.definitions import Column, Definitions, Function, Shape
 from orchestrator.base.errors import errors_among
-from orchestrator.base.project_files import FileInfo
 from orchestrator.base.quantities import format_size
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
+from orchestrator.base.shapes.workspaces import FileInfo
 from orchestrator.turns.tools.answers import as_json, paged
 from orchestrator.turns.tools.reading import files_within
 from orchestrator.turns.tools.use import Skip, Use, Within

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from orchestrator.base.errors import Code, TentError, errors_among
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.base.text import printable
 from orchestrator.evals.evaluator import check_request
 from orchestrator.evals.results import Channel, Result
-from orchestrator.turns.agent import ToolAnswer
 from orchestrator.turns.tools.answers import cut, shown
 from orchestrator.turns.tools.data import cut_short
 from orchestrator.turns.tools.use import Use

@@ -9,9 +9,10 @@ import trio
 from pydantic import Field, field_validator
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.project_files import FileInfo, check_file_path, list_files, read_file
+from orchestrator.base.project_files import check_file_path, list_files, read_file
 from orchestrator.base.quantities import MB, format_size
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
+from orchestrator.base.shapes.workspaces import FileInfo
 from orchestrator.turns.tools.answers import ROOM, counted, fitting, paged
 from orchestrator.turns.tools.texts import MAX_TEXT_FILE, TextFile
 from orchestrator.turns.tools.use import FilePath, Skip, Use, Within

@@ -7,11 +7,10 @@ import trio
 from pydantic import Field
 
 from orchestrator.base.errors import errors_among
-from orchestrator.base.logs import LogLine
-from orchestrator.engine.outside.letters import Letter
+from orchestrator.base.shapes.data import Letter
+from orchestrator.base.shapes.turns import Point, ToolAnswer
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.evals.output_console import Entry
-from orchestrator.turns.agent import ToolAnswer
-from orchestrator.turns.shapes import Point
 from orchestrator.turns.tools.answers import counted, fitting, paged, shown
 from orchestrator.turns.tools.reading import is_within
 from orchestrator.turns.tools.use import Skip, Use, Within

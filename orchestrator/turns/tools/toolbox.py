@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
 from orchestrator.engine.values import nearest
-from orchestrator.turns.agent import Tool, ToolAnswer
 from orchestrator.turns.tools.answers import MAX_ANSWER, cut, explained
 from orchestrator.turns.tools.data import Rows, Run
 from orchestrator.turns.tools.manual import Docs

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
 from orchestrator.engine.values import nearest
-from orchestrator.turns.agent import Tool, ToolAnswer
 from orchestrator.turns.tools.worksite import Notes, Worksite
 
 _MOST_PROBLEMS = 5

@@ -6,12 +6,12 @@ from typing import Protocol
 
 from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Finding
-from orchestrator.base.logs import LogLine
+from orchestrator.base.shapes.turns import Point
+from orchestrator.base.shapes.watching import LogLine
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.holdings import Holdings
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.sharing import Sharing
-from orchestrator.turns.shapes import Point
 
 
 class Worksite(Protocol):

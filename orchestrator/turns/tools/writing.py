@@ -14,7 +14,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import Folder, disk_errors
 from orchestrator.base.project_files import check_file_path, hash_at, hash_of, read_file
 from orchestrator.base.quantities import MB, format_size
-from orchestrator.turns.agent import ToolAnswer
+from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.turns.tools.texts import MAX_TEXT_FILE, TextFile
 from orchestrator.turns.tools.use import FilePath, Use
 from orchestrator.turns.tools.worksite import Notes, Worksite

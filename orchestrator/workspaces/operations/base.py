@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from orchestrator.base.counts import Side
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.workspaces import Side
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.workspace import Workspace

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.pool import remove
 from orchestrator.boxes.runtime import OnOutput
 from orchestrator.workspaces import box_control
-from orchestrator.workspaces.info import BoxInfo, BoxStats, Pruned
 from orchestrator.workspaces.operations.base import Operations
 
 

@@ -4,11 +4,10 @@ import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller, check_caller
+from orchestrator.base.shapes.data import Letter, Rows
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.plain_values import input_from, value_from
 from orchestrator.engine.engine import Engine
-from orchestrator.engine.outside.mail import Letter
-from orchestrator.engine.store import Rows
 from orchestrator.workspaces.operations.base import Operations, checked_limit
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
-from orchestrator.base.counts import Side
 from orchestrator.base.names import Caller
-from orchestrator.workspaces.info import Info
+from orchestrator.base.shapes.workspaces import Info, SecretInfo, Side
 from orchestrator.workspaces.operations.base import Operations, side_of, to_the_end
-from orchestrator.workspaces.secrets import SecretInfo
 from orchestrator.workspaces.workspace import Workspace
 
 

@@ -5,9 +5,18 @@ from typing import Literal
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller, check_caller
-from orchestrator.history import FileDiff
-from orchestrator.turns.agent import Amounts, Tool, ToolAnswer
-from orchestrator.turns.shapes import Point, Step, Then, Turn, Undone, WentBack
+from orchestrator.base.shapes.turns import (
+    Amounts,
+    FileDiff,
+    Point,
+    Step,
+    Then,
+    Tool,
+    ToolAnswer,
+    Turn,
+    Undone,
+    WentBack,
+)
 from orchestrator.turns.tools import TOOLS, Toolbox
 from orchestrator.workspaces.operations.base import Operations, checked_limit
 

@@ -1,4 +1,4 @@
-"""What the operations on points and turns answer."""
+"""Points, turns and tools."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,13 +6,47 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from orchestrator.base.errors import Finding
-from orchestrator.history import FileChange
-from orchestrator.turns.agent import Amounts
 
+Omitted = Literal["binary", "file too large", "diff too large"]
+Change = Literal["added", "changed", "removed"]
+Amounts = Mapping[str, int | float]
+"""By unit, such as `tokensIn`, `tokensOut` and `calls`."""
 Why = Literal["save", "before", "after", "back", "overwritten"]
 State = Literal["working", "done", "stopped", "undone"]
 Stopped = Literal["budget", "rounds", "refused", "person", "error"]
 Then = Literal["refuse", "stop"]
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    path: str
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class FileDiff:
+    path: str
+    change: Change
+    patch: str | None
+    """A unified diff."""
+    omitted: Omitted | None = None
+    """Why there is no patch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    """The JSON Schema of its arguments."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolAnswer:
+    text: str
+    failed: bool = False
+    png: str | None = None
+    """In Base64."""
 
 
 @dataclass(frozen=True, slots=True)

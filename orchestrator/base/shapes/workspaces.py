@@ -1,14 +1,26 @@
-"""What operations answer."""
+"""Workspaces, their files and their boxes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.base.counts import Counts, Side
 from orchestrator.base.errors import Finding
 
+Side = Literal["test", "live"]
 WorkspaceState = Literal["building", "awake", "asleep"]
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    requests: int = 0
+    calls: int = 0
+    """Those of the requests that were to `/_t/call/`."""
+    bytes_in: int = 0
+    bytes_out: int = 0
+    build_seconds: float = 0.0
+    box_seconds: float = 0.0
+    """Summed over its boxes, while they ran. A paused box counts for nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,3 +89,17 @@ class Status:
     """The step that the building of an image has reached, while one is being built."""
     installing: Mapping[str, str] = field(default_factory=dict)
     """The `progress` of each workspace whose packages are being installed."""
+
+
+@dataclass(frozen=True, slots=True)
+class SecretInfo:
+    name: str
+    host: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    path: str
+    size: int
+    modified: float
+    """In seconds since 1970."""
