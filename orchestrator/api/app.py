@@ -10,9 +10,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from orchestrator.api import (
+    backup_routes,
     box_routes,
     data_routes,
     file_routes,
+    publish_routes,
     routes,
     settings_routes,
     turn_routes,
@@ -49,6 +51,8 @@ def make_app(workspaces: Workspaces, home: Home, calls: Usage) -> FastAPI:
         settings_routes,
         data_routes,
         turn_routes,
+        publish_routes,
+        backup_routes,
         box_routes,
         watch_routes,
     ):

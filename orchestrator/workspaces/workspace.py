@@ -262,6 +262,7 @@ class Workspace:
             title=self.title,
             progress=self.progress,
             turn=self.turns.working,
+            live_url=addresses.url(self.id, Entrance.LIVE),
         )
 
     def _parts_for_turns(self, folder: Path) -> Parts:

@@ -24,8 +24,11 @@ from orchestrator.workspaces.forking import copy_of, owner_of_a_fork
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
 from orchestrator.workspaces.metrics import Metrics
+from orchestrator.workspaces.operations.backup import BackupOperations
 from orchestrator.workspaces.operations.boxes import BoxOperations
 from orchestrator.workspaces.operations.data import DataOperations
+from orchestrator.workspaces.operations.publishing import PublishingOperations
+from orchestrator.workspaces.operations.receiving import ReceivingOperations
 from orchestrator.workspaces.operations.settings import SettingsOperations
 from orchestrator.workspaces.operations.turns import TurnOperations
 from orchestrator.workspaces.registry import Registry
@@ -33,7 +36,15 @@ from orchestrator.workspaces.seeds import choose_seed
 from orchestrator.workspaces.signed_links import check_path
 
 
-class Workspaces(BoxOperations, DataOperations, SettingsOperations, TurnOperations):
+class Workspaces(
+    BackupOperations,
+    BoxOperations,
+    DataOperations,
+    PublishingOperations,
+    ReceivingOperations,
+    SettingsOperations,
+    TurnOperations,
+):
     """Every failure is a `TentError`. With a `caller`, another owner's workspace is T3101."""
 
     def __init__(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-EventType = Literal["workspace", "build", "box", "console", "turn"]
+EventType = Literal["workspace", "build", "box", "console", "turn", "publish"]
 Status = Literal["Success", "Failure", "Busy"]
 
 

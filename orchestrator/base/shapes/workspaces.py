@@ -44,6 +44,9 @@ class Info:
     """How far it is, while its packages are being installed."""
     turn: str | None = None
     """The one that is working."""
+    live_url: str = ""
+    live_version: str | None = None
+    """None unless it is published."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from pydantic import Field, field_validator
 from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError, errors_among
 from orchestrator.base.names import Caller, check_caller
+from orchestrator.base.shapes import data as shapes
 from orchestrator.base.shapes.turns import ToolAnswer
-from orchestrator.engine import store
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.plain_values import input_from, value_from
 from orchestrator.engine.values import parse
@@ -133,7 +133,7 @@ class Rows(_OfTheLatestVersion):
         message = f"The rows were not read in {ROWS_TIMEOUT:g} s."
         raise TentError(Code.OUT_OF_TIME, message, "Ask for fewer.")
 
-    def _shown(self, page: store.Rows) -> str:
+    def _shown(self, page: shapes.Rows) -> str:
         rest = "A query can return a part of the row."
         lines = fitting(cut(as_json(row), rest, ROOM // 2) for row in page.rows)
         if page.next or len(lines) < len(page.rows):

@@ -1,0 +1,1 @@
+"""The live side: releases, their impact on its data, and targets."""

@@ -1,0 +1,32 @@
+"""Putting a version on the live side, here or on a target."""
+
+from orchestrator.base.names import Caller
+from orchestrator.base.shapes.publishing import Published, Release
+from orchestrator.base.shapes.workspaces import Info
+from orchestrator.workspaces.operations.base import Operations
+
+
+class PublishingOperations(Operations):
+    async def publish(
+        self,
+        id: str,
+        *,
+        message: str | None = None,
+        dry_run: bool = False,
+        back: bool = False,
+        accept_impact: bool = False,
+        target: str | None = None,
+        caller: Caller | None = None,
+    ) -> Published:
+        """Build a point as a release, check it, and switch the live side to it."""
+        raise NotImplementedError
+
+    async def releases(
+        self, id: str, *, limit: int = 100, caller: Caller | None = None
+    ) -> list[Release]:
+        """What has been live, the oldest first."""
+        raise NotImplementedError
+
+    async def unpublish(self, id: str, *, caller: Caller | None = None) -> Info:
+        """Take the live side down. Its data stays, for the next publish."""
+        raise NotImplementedError
