@@ -3,53 +3,41 @@
 import os
 import re
 from collections.abc import Mapping
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import permutations
-from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     SecretStr,
     StrictBool,
     StrictFloat,
     StrictInt,
-    ValidationInfo,
     model_validator,
 )
 
+from orchestrator.base.config_types import (
+    ANY_CASE,
+    Amount,
+    Count,
+    Duration,
+    Listen,
+    ListenAddress,
+    LocalPath,
+    Name,
+    Size,
+    Slots,
+    Table,
+    TableName,
+    Variable,
+    at_least,
+)
 from orchestrator.base.hosts import checked_entry, is_loopback, parse_host
 from orchestrator.base.mail_addresses import MailAddress
 from orchestrator.base.names import ID_PATTERN
-from orchestrator.base.quantities import GB, MB, format_size, parse_duration, parse_size
-
-
-class Listen(NamedTuple):
-    host: str
-    port: int
-
-    @property
-    def is_loopback(self) -> bool:
-        return ip_address(self.host).is_loopback
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def _listen(value: object) -> Listen:
-    host, _, port = str(value).strip().lower().rpartition(":")
-    try:
-        address = ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
-        if 0 <= int(port) < 65536:
-            return Listen(str(address), int(port))
-    except ValueError:
-        pass
-    raise ValueError('should be an IP address and a port, such as "127.0.0.1:8400"')
+from orchestrator.base.quantities import GB, MB, format_size
 
 
 def _network(value: object) -> IPv4Network | IPv6Network:
@@ -89,29 +77,11 @@ def _model_server(value: str) -> str:
     return url
 
 
-def _agent_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
-        raise ValueError("should be named with 1 to 64 letters, digits, hyphens and underscores")
-    return name
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    if "\0" in str(path):
-        raise ValueError("should be a path")
-    return Path(info.context or "", os.path.expanduser(path)).absolute()
-
-
 def _mail_server(value: str) -> str:
     try:
         return str(parse_host(value.strip()))
     except ValueError:
         raise ValueError('should be a host with no port, such as "smtp.example.com"') from None
-
-
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError('should be the name of an environment variable, such as "SMTP_PASSWORD"')
-    return name
 
 
 def host_of(origin: str) -> str:
@@ -123,34 +93,14 @@ def host_pattern(origin: str) -> re.Pattern[str]:
     return re.compile(f"({ID_PATTERN})".join(map(re.escape, host_of(origin).split("{id}"))))
 
 
-def _at_least(floor: int) -> AfterValidator:
-    def check(size: int) -> int:
-        if size < floor:
-            raise ValueError(f"should be at least {format_size(floor)}")
-        return size
-
-    return AfterValidator(check)
-
-
-Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
-Size = Annotated[int, BeforeValidator(parse_size), _at_least(MB), Field(lt=1 << 60)]
 Origin = Annotated[str, AfterValidator(_origin)]
 OriginWithId = Annotated[str, AfterValidator(_origin_with_id)]
-Count = Annotated[StrictInt, Field(ge=0)]
-Slots = Annotated[StrictInt, Field(ge=1)]
-Amount = Annotated[StrictFloat, Field(ge=0, allow_inf_nan=False)]
-Name = Annotated[str, Field(min_length=1, max_length=256)]
-_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 # Past this, a daemon starts each container more slowly than it would have by turns.
 _DEFAULT_SLOTS = max(4, os.cpu_count() or 1)
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
 class DoorConfig(Table):
-    listen: Annotated[Listen, PlainValidator(_listen)] = Listen("127.0.0.1", 8400)
+    listen: ListenAddress = Listen("127.0.0.1", 8400)
     address: OriginWithId = "http://{id}.localhost:{port}"
     live: OriginWithId = "http://{id}--live.localhost:{port}"
     playground: OriginWithId = "http://play.{id}.localhost:{port}"
@@ -211,10 +161,10 @@ class StoreConfig(Table):
 class SmtpConfig(Table):
     host: Annotated[str, AfterValidator(_mail_server)] | None = None
     port: Annotated[StrictInt, Field(ge=1, le=65535)] | None = None
-    security: Annotated[Literal["starttls", "tls", "none"], _ANY_CASE] = "starttls"
+    security: Annotated[Literal["starttls", "tls", "none"], ANY_CASE] = "starttls"
     user: str | None = Field(default=None, repr=False)
     password: SecretStr | None = None
-    password_env: Annotated[str, AfterValidator(_variable)] | None = Field(default=None, repr=False)
+    password_env: Variable | None = Field(default=None, repr=False)
     sender: Annotated[MailAddress, PlainValidator(MailAddress.parse)] | None = None
     per_hour: Slots = 300
 
@@ -248,7 +198,7 @@ class SmtpConfig(Table):
 
 
 class BoxLimits(Table):
-    memory: Annotated[Size, _at_least(32 * MB)] = GB
+    memory: Annotated[Size, at_least(32 * MB)] = GB
     cpus: Annotated[StrictFloat, Field(ge=0.01, allow_inf_nan=False)] = 1.0
     pids: Annotated[StrictInt, Field(ge=16, le=1 << 22)] = 256
     disk: Size = 2 * GB
@@ -258,7 +208,7 @@ class BoxLimits(Table):
 
 
 class BoxesConfig(BoxLimits):
-    runtime: Annotated[Literal["docker", "none"], _ANY_CASE] = "docker"
+    runtime: Annotated[Literal["docker", "none"], ANY_CASE] = "docker"
     oci_runtime: str | None = None
     build_timeout: Duration = 120.0
     call_timeout: Duration = 30.0
@@ -293,15 +243,15 @@ class BoxesConfig(BoxLimits):
 
 
 class MemoryConfig(Table):
-    file: Annotated[Path, AfterValidator(_beside_the_file)]
+    file: LocalPath
     table: Name = "messages"
 
 
 class AgentConfig(Table):
-    provider: Annotated[Literal["anthropic", "openai"], _ANY_CASE]
+    provider: Annotated[Literal["anthropic", "openai"], ANY_CASE]
     model: Name
     url: Annotated[str, AfterValidator(_model_server)] | None = None
-    key_env: Annotated[str, AfterValidator(_variable)] | None = Field(default=None, repr=False)
+    key_env: Variable | None = Field(default=None, repr=False)
     instructions: str = ""
     max_tokens: Slots = 16_000
     context_tokens: Annotated[StrictInt, Field(ge=4000)] = 128_000
@@ -316,7 +266,7 @@ class Config(Table):
     pause_after: Duration = 30.0
     sleep_after: Duration = 600.0
     drain_timeout: Duration = 20.0
-    log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
+    log_format: Annotated[Literal["text", "json"], ANY_CASE] = "text"
     turns_kept: Count = 20
     points_kept: Slots = 1000
     turn_timeout: Duration = 3600.0
@@ -329,7 +279,7 @@ class Config(Table):
     store: StoreConfig = StoreConfig()
     smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
-    agents: Mapping[Annotated[str, AfterValidator(_agent_name)], AgentConfig] = {}
+    agents: Mapping[TableName, AgentConfig] = {}
 
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""

@@ -11,7 +11,8 @@ import tomli
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.base.config import AgentConfig, Config, DoorConfig, MemoryConfig, Table
+from orchestrator.base.config import AgentConfig, Config, DoorConfig, MemoryConfig
+from orchestrator.base.config_types import Table
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
 from orchestrator.base.quantities import MB, format_size

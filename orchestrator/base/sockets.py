@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trio
 
-from orchestrator.base.config import Listen
+from orchestrator.base.config_types import Listen
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import socket_address
 

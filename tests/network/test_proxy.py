@@ -12,7 +12,8 @@ import pytest
 import trio
 import trio.testing
 
-from orchestrator.base.config import BoxLimits, Listen
+from orchestrator.base.config import BoxLimits
+from orchestrator.base.config_types import Listen
 from orchestrator.base.counts import Stopwatch
 from orchestrator.base.logs import Log
 from orchestrator.base.quantities import KB, MB
