@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
+from orchestrator.base.archives import Member, bad_archive, members
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, too_many_entries
 from orchestrator.base.project import (
@@ -16,7 +17,6 @@ from orchestrator.base.project import (
     left_out,
 )
 from orchestrator.builds.sources import BAD_NAME, Copy, Scanner
-from orchestrator.workspaces.archives import Member, bad_archive, members
 
 TEMPLATES = Path(__file__).with_name("templates")
 

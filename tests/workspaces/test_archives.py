@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator import Code, TentError
-from orchestrator.workspaces.archives import members
+from orchestrator.base.archives import members
 from orchestrator.workspaces.seeds import choose_seed
 from tests.support.orchestrator import tar_of, write_files
 
