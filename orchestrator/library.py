@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trio
 
+from orchestrator.api.callers import Keys
 from orchestrator.api.server import serving_api
 from orchestrator.base.config_file import load_config
 from orchestrator.base.counts import Counted
@@ -63,14 +64,10 @@ async def open_workspaces(
     if port is not None:
         listen = settings.door.listen._replace(port=port)
         settings = load_config(found, file, {**options, "listen": str(listen)})
-    async with (
-        run_workspaces(found, settings, identify, may, counting, agents or {}, ConsoleSite) as (
-            workspaces,
-            drain,
-        ),
-        serving_api(workspaces, found) as calls,
-    ):
-        yield workspaces
+    keys = Keys(settings.api.keys if settings.api.listen else {})
+    running = run_workspaces(found, settings, identify, may, counting, agents or {}, ConsoleSite)
+    async with running as opened, serving_api(opened, found, settings.api, keys) as calls:
+        yield opened.workspaces
         with trio.move_on_after(settings.drain_timeout):
-            await drain()
+            await opened.drain()
             await calls.until_unused()

@@ -5,7 +5,7 @@ from typing import Generic, Literal, TypeVar
 from fastapi import Response
 from pydantic import BaseModel
 
-from orchestrator.base.errors import Finding, TentError, http_status
+from orchestrator.base.errors import Code, Finding, TentError, http_status
 from orchestrator.base.plain import encode
 
 T = TypeVar("T")
@@ -36,4 +36,5 @@ def success(value: object, status: int = 200) -> Response:
 
 def failure(error: TentError, status: int | None = None) -> Response:
     body = encode({"ok": False, "error": error})
-    return Response(body, status or http_status(error.code), media_type="application/json")
+    headers = {"www-authenticate": "Bearer"} if error.code is Code.NO_KEY else None
+    return Response(body, status or http_status(error.code), headers, "application/json")

@@ -6,7 +6,7 @@ from fastapi import Response
 from pydantic import Field
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.routing import Body, Operations, new_router
+from orchestrator.api.routing import Body, Calling, Operations, new_router
 from orchestrator.api.streams import ExecStream
 from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 
@@ -18,34 +18,38 @@ class Exec(Body):
 
 
 @router.post("/workspaces/{id}/exec", response_class=Response)
-async def box_exec(workspaces: Operations, id: str, body: Exec) -> Response:
+async def box_exec(workspaces: Operations, caller: Calling, id: str, body: Exec) -> Response:
     """Lines of JSON: `{stream, data}` with the output in Base64, then an answer as usual."""
-    await workspaces.info(id)
-    return ExecStream(lambda on_output: workspaces.box_exec(id, body.command, on_output))
+    await workspaces.info(id, caller=caller)
+    return ExecStream(
+        lambda on_output: workspaces.box_exec(id, body.command, on_output, caller=caller)
+    )
 
 
 @router.get("/boxes", response_model=Success[list[BoxInfo]])
 async def box_ls(
-    workspaces: Operations, workspace: str | None = None, all: bool = False
+    workspaces: Operations, caller: Calling, workspace: str | None = None, all: bool = False
 ) -> Response:
-    return success(await workspaces.box_ls(workspace, all=all))
+    return success(await workspaces.box_ls(workspace, all=all, caller=caller))
 
 
 @router.get("/boxes/stats", response_model=Success[list[BoxStats]])
-async def box_stats(workspaces: Operations, workspace: str | None = None) -> Response:
-    return success(await workspaces.box_stats(workspace))
+async def box_stats(
+    workspaces: Operations, caller: Calling, workspace: str | None = None
+) -> Response:
+    return success(await workspaces.box_stats(workspace, caller=caller))
 
 
 @router.post("/boxes/prune", response_model=Success[Pruned])
-async def box_prune(workspaces: Operations, idle: bool = False) -> Response:
-    return success(await workspaces.box_prune(idle=idle))
+async def box_prune(workspaces: Operations, caller: Calling, idle: bool = False) -> Response:
+    return success(await workspaces.box_prune(idle=idle, caller=caller))
 
 
 @router.post("/boxes/{box}/stop", response_model=Success[BoxInfo])
-async def box_stop(workspaces: Operations, box: str) -> Response:
-    return success(await workspaces.box_stop(box))
+async def box_stop(workspaces: Operations, caller: Calling, box: str) -> Response:
+    return success(await workspaces.box_stop(box, caller=caller))
 
 
 @router.post("/boxes/{box}/restart", response_model=Success[BoxInfo])
-async def box_restart(workspaces: Operations, box: str) -> Response:
-    return success(await workspaces.box_restart(box))
+async def box_restart(workspaces: Operations, caller: Calling, box: str) -> Response:
+    return success(await workspaces.box_restart(box, caller=caller))

@@ -6,7 +6,7 @@ from fastapi import Response
 from pydantic import Field
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.routing import Body, Operations, new_router
+from orchestrator.api.routing import Body, Calling, Operations, new_router
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
 from orchestrator.base.shapes.data import Letter, Rows
@@ -23,17 +23,22 @@ class CallToMake(Body):
 
 
 @router.post("/workspaces/{id}/call", response_model=Success[Any])
-async def call(workspaces: Operations, id: str, body: CallToMake) -> Response:
+async def call(workspaces: Operations, caller: Calling, id: str, body: CallToMake) -> Response:
     """Call a function as a page would: as the user `as`, or else as nobody."""
     if body.as_user is None and body.roles:
         raise TentError(Code.BAD_INPUT, "Only a user has roles.", "Name the user too.")
     user = None if body.as_user is None else Caller(body.as_user, tuple(body.roles))
-    return success(await workspaces.call(id, body.name, body.input, as_user=user, live=body.live))
+    return success(
+        await workspaces.call(
+            id, body.name, body.input, as_user=user, live=body.live, caller=caller
+        )
+    )
 
 
 @router.get("/workspaces/{id}/rows", response_model=Success[Rows])
 async def rows(
     workspaces: Operations,
+    caller: Calling,
     id: str,
     table: str,
     limit: int = 100,
@@ -41,10 +46,12 @@ async def rows(
     live: bool = False,
 ) -> Response:
     """A page of a table. `after` takes the `next` of the page before."""
-    return success(await workspaces.rows(id, table, limit=limit, after=after, live=live))
+    return success(
+        await workspaces.rows(id, table, limit=limit, after=after, live=live, caller=caller)
+    )
 
 
 @router.get("/workspaces/{id}/mail", response_model=Success[list[Letter]])
-async def mail(workspaces: Operations, id: str, limit: int = 20) -> Response:
+async def mail(workspaces: Operations, caller: Calling, id: str, limit: int = 20) -> Response:
     """The test side's mailbox, with the newest letter first."""
-    return success(await workspaces.mail(id, limit=limit))
+    return success(await workspaces.mail(id, limit=limit, caller=caller))

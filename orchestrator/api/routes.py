@@ -6,7 +6,14 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.routing import TAR_BODY, Body, Operations, new_router, received_archive
+from orchestrator.api.routing import (
+    TAR_BODY,
+    Body,
+    Calling,
+    Operations,
+    new_router,
+    received_archive,
+)
 from orchestrator.api.streams import while_connected
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
@@ -45,20 +52,22 @@ class Inspect(Body):
 
 
 @router.get("/status", response_model=Success[Status])
-async def status(workspaces: Operations) -> Response:
-    return success(await workspaces.status())
+async def status(workspaces: Operations, caller: Calling) -> Response:
+    return success(await workspaces.status(caller=caller))
 
 
 @router.get("/workspaces", response_model=Success[list[Info]])
-async def ls(workspaces: Operations) -> Response:
-    return success(await workspaces.ls())
+async def ls(workspaces: Operations, caller: Calling) -> Response:
+    return success(await workspaces.ls(caller=caller))
 
 
 @router.post("/workspaces", response_model=Success[Info], status_code=201)
-async def create(workspaces: Operations, body: Create) -> Response:
+async def create(workspaces: Operations, caller: Calling, body: Create) -> Response:
     """Make a workspace from a template, or an empty one, and build it."""
     owner = _user(body.owner, body.roles, "an owner")
-    return success(await workspaces.create(body.id, template=body.template, owner=owner), 201)
+    return success(
+        await workspaces.create(body.id, template=body.template, owner=owner, caller=caller), 201
+    )
 
 
 @router.put(
@@ -66,38 +75,40 @@ async def create(workspaces: Operations, body: Create) -> Response:
 )
 async def create_from_archive(
     workspaces: Operations,
+    caller: Calling,
     request: Request,
     id: str,
     owner: str | None = None,
     role: Annotated[list[str] | None, Query()] = None,
 ) -> Response:
     """Make a workspace from the tar file in the body, and build it."""
-    caller = _user(owner, role or [], "an owner")
+    user = _user(owner, role or [], "an owner")
     async with received_archive(request) as archive:
-        return success(await workspaces.create(id, archive=archive, owner=caller), 201)
+        return success(await workspaces.create(id, archive=archive, owner=user, caller=caller), 201)
 
 
 @router.post("/workspaces/{id}/fork", response_model=Success[Info], status_code=201)
-async def fork(workspaces: Operations, id: str, body: Fork) -> Response:
+async def fork(workspaces: Operations, caller: Calling, id: str, body: Fork) -> Response:
     """Make a workspace with this one's files and test data, and build it."""
     owner = _user(body.owner, body.roles, "an owner")
-    return success(await workspaces.fork(id, body.new, owner=owner), 201)
+    return success(await workspaces.fork(id, body.new, owner=owner, caller=caller), 201)
 
 
 @router.get("/workspaces/{id}", response_model=Success[Info])
-async def info(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.info(id))
+async def info(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.info(id, caller=caller))
 
 
 @router.delete("/workspaces/{id}", response_model=Success[None])
-async def rm(workspaces: Operations, id: str) -> Response:
-    await workspaces.rm(id)
+async def rm(workspaces: Operations, caller: Calling, id: str) -> Response:
+    await workspaces.rm(id, caller=caller)
     return success(None)
 
 
 @router.get("/workspaces/{id}/url", response_model=Success[str])
 async def url(
     workspaces: Operations,
+    caller: Calling,
     id: str,
     live: bool = False,
     path: str | None = None,
@@ -107,68 +118,76 @@ async def url(
 ) -> Response:
     """With `as`, a signed link that admits its holder once, as that user."""
     as_user = _user(user, role or [], "a user")
-    return success(await workspaces.url(id, live=live, path=path, as_user=as_user, expires=expires))
+    return success(
+        await workspaces.url(
+            id, live=live, path=path, as_user=as_user, expires=expires, caller=caller
+        )
+    )
 
 
 @router.post("/workspaces/{id}/build", response_model=Success[Verdict])
-async def build(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.build(id))
+async def build(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.build(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/check", response_model=Success[Verdict])
-async def check(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.check(id))
+async def check(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.check(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/sleep", response_model=Success[Info])
-async def sleep(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.sleep(id))
+async def sleep(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.sleep(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/wake", response_model=Success[Info])
-async def wake(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.wake(id))
+async def wake(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.wake(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/share", response_model=Success[Info])
-async def share(workspaces: Operations, id: str, allow_publish: bool = False) -> Response:
-    return success(await workspaces.share(id, allow_publish=allow_publish))
+async def share(
+    workspaces: Operations, caller: Calling, id: str, allow_publish: bool = False
+) -> Response:
+    return success(await workspaces.share(id, allow_publish=allow_publish, caller=caller))
 
 
 @router.post("/workspaces/{id}/unshare", response_model=Success[Info])
-async def unshare(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.unshare(id))
+async def unshare(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.unshare(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/eval", response_model=Success[str])
-async def eval(workspaces: Operations, request: Request, id: str, body: Eval) -> Response:
+async def eval(
+    workspaces: Operations, caller: Calling, request: Request, id: str, body: Eval
+) -> Response:
     async with while_connected(request.receive):
-        return success(await workspaces.eval(id, body.source, io=body.io))
+        return success(await workspaces.eval(id, body.source, io=body.io, caller=caller))
 
 
 @router.post("/workspaces/{id}/shot", response_class=Response)
-async def shot(workspaces: Operations, id: str) -> Response:
+async def shot(workspaces: Operations, caller: Calling, id: str) -> Response:
     """A PNG of the output."""
-    return Response(await workspaces.shot(id), media_type="image/png")
+    return Response(await workspaces.shot(id, caller=caller), media_type="image/png")
 
 
 @router.post("/workspaces/{id}/diagnose", response_model=Success[list[Diagnosis]])
-async def diagnose(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.diagnose(id))
+async def diagnose(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.diagnose(id, caller=caller))
 
 
 @router.post("/workspaces/{id}/inspect", response_model=Success[str])
-async def inspect(workspaces: Operations, id: str, body: Inspect) -> Response:
+async def inspect(workspaces: Operations, caller: Calling, id: str, body: Inspect) -> Response:
     """A token with which a page at `origin` can inspect the preview that it frames."""
-    return success(await workspaces.inspect(id, body.origin))
+    return success(await workspaces.inspect(id, body.origin, caller=caller))
 
 
 @router.post("/console", response_model=Success[str])
-async def console(workspaces: Operations, body: Console | None = None) -> Response:
+async def console(workspaces: Operations, caller: Calling, body: Console | None = None) -> Response:
     """A one-time link to the operator's console or, with `workspace`, to that one's playground."""
     body = body or Console()
     as_user = _user(body.user, body.roles, "a user")
-    return success(await workspaces.console(body.workspace, as_user=as_user))
+    return success(await workspaces.console(body.workspace, as_user=as_user, caller=caller))
 
 
 def _user(user: str | None, roles: list[str], whose: str) -> Caller | None:

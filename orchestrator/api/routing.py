@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ConfigDict
 
 from orchestrator.base.folders import disk_errors
+from orchestrator.base.names import Caller
 from orchestrator.workspaces.workspaces import Workspaces
 
 TAR_BODY = {"requestBody": {"required": True, "content": {"application/x-tar": {}}}}
@@ -25,7 +26,14 @@ async def _workspaces(request: Request) -> Workspaces:
     return workspaces
 
 
+async def _caller(request: Request) -> Caller | None:
+    caller: Caller | None = request.state.caller
+    return caller
+
+
 Operations = Annotated[Workspaces, Depends(_workspaces)]
+Calling = Annotated[Caller | None, Depends(_caller)]
+"""Whom the request acts for. Every route passes it on."""
 
 
 class Body(BaseModel):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import Request, Response
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.routing import Body, Operations, new_router
+from orchestrator.api.routing import Body, Calling, Operations, new_router
 from orchestrator.api.streams import while_connected
 from orchestrator.base.shapes.turns import (
     FileDiff,
@@ -59,73 +59,89 @@ class ToolCall(Body):
 
 
 @router.get("/workspaces/{id}/history", response_model=Success[list[Point]])
-async def history(workspaces: Operations, id: str, limit: int = 100) -> Response:
+async def history(workspaces: Operations, caller: Calling, id: str, limit: int = 100) -> Response:
     """The latest points, the oldest first."""
-    return success(await workspaces.history(id, limit=limit))
+    return success(await workspaces.history(id, limit=limit, caller=caller))
 
 
 @router.post("/workspaces/{id}/save", response_model=Success[Point])
-async def save(workspaces: Operations, id: str, body: Save | None = None) -> Response:
-    return success(await workspaces.save(id, body.name if body else None))
+async def save(
+    workspaces: Operations, caller: Calling, id: str, body: Save | None = None
+) -> Response:
+    return success(await workspaces.save(id, body.name if body else None, caller=caller))
 
 
 @router.get("/workspaces/{id}/diff", response_model=Success[list[FileDiff]])
-async def diff(workspaces: Operations, id: str, a: str, b: str | None = None) -> Response:
+async def diff(
+    workspaces: Operations, caller: Calling, id: str, a: str, b: str | None = None
+) -> Response:
     """From the point `a` to `b`, or to the files as they are."""
-    return success(await workspaces.diff(id, a, b))
+    return success(await workspaces.diff(id, a, b, caller=caller))
 
 
 @router.post("/workspaces/{id}/back", response_model=Success[WentBack])
-async def back(workspaces: Operations, id: str, body: Back) -> Response:
-    return success(await workspaces.back(id, body.point))
+async def back(workspaces: Operations, caller: Calling, id: str, body: Back) -> Response:
+    return success(await workspaces.back(id, body.point, caller=caller))
 
 
 @router.post("/workspaces/{id}/turn", response_model=Success[Turn])
-async def turn(workspaces: Operations, request: Request, id: str, body: Start) -> Response:
+async def turn(
+    workspaces: Operations, caller: Calling, request: Request, id: str, body: Start
+) -> Response:
     """A turn that has begun goes on if its client leaves. One that still queues does not."""
     async with while_connected(request.receive):
-        return success(await workspaces.turn(id, **dict(body)))
+        return success(await workspaces.turn(id, **dict(body), caller=caller))
 
 
 @router.post("/workspaces/{id}/turn-begin", response_model=Success[Turn])
-async def turn_begin(workspaces: Operations, request: Request, id: str, body: Begin) -> Response:
+async def turn_begin(
+    workspaces: Operations, caller: Calling, request: Request, id: str, body: Begin
+) -> Response:
     async with while_connected(request.receive):
-        return success(await workspaces.turn_begin(id, **dict(body)))
+        return success(await workspaces.turn_begin(id, **dict(body), caller=caller))
 
 
 @router.post("/workspaces/{id}/turn-end", response_model=Success[Turn])
-async def turn_end(workspaces: Operations, id: str, body: Which | None = None) -> Response:
-    return success(await workspaces.turn_end(id, body.turn if body else None))
+async def turn_end(
+    workspaces: Operations, caller: Calling, id: str, body: Which | None = None
+) -> Response:
+    return success(await workspaces.turn_end(id, body.turn if body else None, caller=caller))
 
 
 @router.post("/workspaces/{id}/turn-stop", response_model=Success[Turn])
-async def turn_stop(workspaces: Operations, id: str, body: Which | None = None) -> Response:
-    return success(await workspaces.turn_stop(id, body.turn if body else None))
+async def turn_stop(
+    workspaces: Operations, caller: Calling, id: str, body: Which | None = None
+) -> Response:
+    return success(await workspaces.turn_stop(id, body.turn if body else None, caller=caller))
 
 
 @router.get("/workspaces/{id}/turns", response_model=Success[list[Turn]])
-async def turns(workspaces: Operations, id: str, limit: int = 100) -> Response:
+async def turns(workspaces: Operations, caller: Calling, id: str, limit: int = 100) -> Response:
     """The latest turns, the oldest first."""
-    return success(await workspaces.turns(id, limit=limit))
+    return success(await workspaces.turns(id, limit=limit, caller=caller))
 
 
 @router.get("/workspaces/{id}/steps", response_model=Success[list[Step]])
-async def steps(workspaces: Operations, id: str, turn: str, start: int = 0) -> Response:
-    return success(await workspaces.steps(id, turn, start=start))
+async def steps(
+    workspaces: Operations, caller: Calling, id: str, turn: str, start: int = 0
+) -> Response:
+    return success(await workspaces.steps(id, turn, start=start, caller=caller))
 
 
 @router.post("/workspaces/{id}/undo", response_model=Success[Undone])
-async def undo(workspaces: Operations, id: str, body: Undo) -> Response:
+async def undo(workspaces: Operations, caller: Calling, id: str, body: Undo) -> Response:
     """`data: "back"` restores the data even if a hand has changed it. Ask your user first."""
-    return success(await workspaces.undo(id, body.turn, data=body.data))
+    return success(await workspaces.undo(id, body.turn, data=body.data, caller=caller))
 
 
 @router.get("/tools", response_model=Success[list[Tool]])
-async def tools(workspaces: Operations) -> Response:
-    return success(await workspaces.tools())
+async def tools(workspaces: Operations, caller: Calling) -> Response:
+    return success(await workspaces.tools(caller=caller))
 
 
 @router.post("/workspaces/{id}/tool", response_model=Success[ToolAnswer])
-async def tool(workspaces: Operations, request: Request, id: str, body: ToolCall) -> Response:
+async def tool(
+    workspaces: Operations, caller: Calling, request: Request, id: str, body: ToolCall
+) -> Response:
     async with while_connected(request.receive):
-        return success(await workspaces.tool(id, body.name, body.arguments))
+        return success(await workspaces.tool(id, body.name, body.arguments, caller=caller))

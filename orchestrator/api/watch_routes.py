@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from orchestrator.api.answers import Success, success
-from orchestrator.api.routing import Operations, new_router
+from orchestrator.api.routing import Calling, Operations, new_router
 from orchestrator.api.streams import EventStream
 from orchestrator.base.shapes.watching import LogLine
 
@@ -12,23 +12,23 @@ unversioned = new_router()
 
 
 @router.get("/workspaces/{id}/logs", response_model=Success[list[LogLine]])
-async def logs(workspaces: Operations, id: str) -> Response:
-    return success(await workspaces.logs(id))
+async def logs(workspaces: Operations, caller: Calling, id: str) -> Response:
+    return success(await workspaces.logs(id, caller=caller))
 
 
 @router.get("/workspaces/{id}/logs/follow", response_class=Response)
-async def follow_logs(workspaces: Operations, id: str) -> Response:
+async def follow_logs(workspaces: Operations, caller: Calling, id: str) -> Response:
     """Server-sent events: `{time, source, text}` for each line, old and new."""
-    return EventStream(workspaces.follow_logs(id))
+    return EventStream(workspaces.follow_logs(id, caller=caller))
 
 
 @router.get("/events", response_class=Response)
-async def events(workspaces: Operations, workspace: str | None = None) -> Response:
+async def events(workspaces: Operations, caller: Calling, workspace: str | None = None) -> Response:
     """Server-sent events: `{time, type, workspace, state, data}`."""
-    return EventStream(workspaces.events(workspace))
+    return EventStream(workspaces.events(workspace, caller=caller))
 
 
 @unversioned.get("/metrics", response_class=Response)
-async def metrics(workspaces: Operations) -> Response:
+async def metrics(workspaces: Operations, caller: Calling) -> Response:
     """In Prometheus's text format."""
-    return Response(await workspaces.metrics(), media_type="text/plain; version=0.0.4")
+    return Response(await workspaces.metrics(caller=caller), media_type="text/plain; version=0.0.4")

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrator.base.config_api import ApiConfig
 from orchestrator.base.config_types import (
     ANY_CASE,
     Amount,
@@ -274,12 +275,17 @@ class Config(Table):
     mail: StrictBool = False
     lazy: StrictBool = True
     door: DoorConfig = DoorConfig()
+    api: ApiConfig = ApiConfig()
     network: NetworkConfig = NetworkConfig()
     packages: PackagesConfig = PackagesConfig()
     store: StoreConfig = StoreConfig()
     smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
     agents: Mapping[TableName, AgentConfig] = {}
+
+    def answers_to(self, host: str) -> bool:
+        """Whether the name may lead to the door or the API, through a front proxy."""
+        return self.door.answers_to(host) or self.api.answers_to(host)
 
     def without_effect(self) -> list[str]:
         """The settings that differ from their default, and that nothing acts on yet."""

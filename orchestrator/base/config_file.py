@@ -5,13 +5,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import tomli
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.base.config import AgentConfig, Config, DoorConfig, MemoryConfig
+from orchestrator.base.config import Config, DoorConfig
 from orchestrator.base.config_types import Table
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
@@ -23,6 +23,7 @@ MAX_SIZE = MB
 _MAY_HOLD_SECRETS = (
     *("packages.token", "packages.registry"),
     *("smtp", "smtp.host", "smtp.user", "smtp.password", "smtp.password_env"),
+    *("api", "api.address", "api.keys", "api.keys.*", "api.keys.*.key", "api.keys.*.key_env"),
     *("agents", "agents.*", "agents.*.url", "agents.*.key_env"),
 )
 _EXPECTED = {
@@ -127,7 +128,7 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
     rule = _EXPECTED.get(error["type"], rule)
     if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
         rule += ", without quotes"
-    general = re.sub(r"^agents\.[^.]*", "agents.*", key)
+    general = re.sub(r"^(agents|api\.keys|targets)\.[^.]*", r"\1.*", key)
     is_hidden = isinstance(error["input"], dict) or general in _MAY_HOLD_SECRETS
     value = "" if is_hidden else f" (it is {error['input']!r:.80})"
     key = clipped(key, 120)
@@ -141,14 +142,17 @@ def _nearest(key: str) -> str:
         return names.ratio(), difflib.SequenceMatcher(None, written, known).ratio()
 
     written = key.lower()[:200]
-    if agent := re.match(r"agents\.[^.]{1,64}\.", key):
-        known = [*_keys(AgentConfig, agent[0]), *_keys(MemoryConfig, f"{agent[0]}memory.")]
-        return max(known, key=likeness)
-    return max(_keys(Config), key=likeness)
+    return max(_keys(Config, key), key=likeness)
 
 
-def _keys(table: type[Table], prefix: str = "") -> Iterator[str]:
+def _keys(table: type[Table], written: str, prefix: str = "") -> Iterator[str]:
+    """Of tables such as `[agents.NAME]`, only the keys of the one that `written` stands in."""
     for name, field in table.model_fields.items():
-        yield prefix + name
-        if isinstance(field.default, Table):
-            yield from _keys(type(field.default), f"{prefix}{name}.")
+        yield (key := prefix + name)
+        for inner in (field.annotation, *get_args(field.annotation)):
+            if not (isinstance(inner, type) and issubclass(inner, Table)):
+                continue
+            if get_origin(field.annotation) is not Mapping:
+                yield from _keys(inner, written, f"{key}.")
+            elif named := re.match(rf"{re.escape(key)}\.[^.]{{1,64}}\.", written):
+                yield from _keys(inner, written, named[0])

@@ -36,19 +36,23 @@ async def accept(listener: trio.SocketListener) -> trio.SocketStream:
             await trio.sleep(0.1)
 
 
-async def listen_tcp(listen: Listen) -> trio.SocketListener:
+async def listen_tcp(
+    listen: Listen,
+    what: str = "The door",
+    fix: str = "Pass another --port (0 picks a free one), or change door.listen.",
+) -> trio.SocketListener:
     try:
         (listener,) = await trio.open_tcp_listeners(listen.port, host=listen.host)
     except OSError as error:
         raise TentError(
             Code.IN_USE if error.errno == errno.EADDRINUSE else Code.BAD_INPUT,
-            f"The door cannot listen on {listen}: {error.strerror}.",
-            "Pass another --port (0 picks a free one), or change door.listen.",
+            f"{what} cannot listen on {listen}: {error.strerror}.",
+            fix,
         ) from error
     _doors[listener] = listener.socket.getsockname()[1]
     return listener
 
 
 def door_ports() -> set[int]:
-    """Of every door in this process: a product may run several homes, and a box gets into none."""
+    """Of every door and API in this process, which may run several homes. No box gets into one."""
     return {port for listener, port in _doors.items() if listener.socket.fileno() >= 0}

@@ -58,11 +58,14 @@ def run_dev(
 
 
 async def _announce(invocation: Invocation, workspaces: Workspaces, info: Info | None) -> None:
-    listening = (await workspaces.status()).listening
-    as_json = invocation.terminal.as_json
-    say(f"listening on {listening}", to=sys.stderr if as_json else sys.stdout)
+    status = await workspaces.status()
+    listening, to = status.listening, sys.stderr if invocation.terminal.as_json else sys.stdout
+    if status.api:
+        say(f"API on {status.api}", to=to)
+    say(f"listening on {listening}", to=to)
     about = {"id": info.id, "url": info.url, "project": str(info.project)} if info else {}
-    invocation.terminal.answer({"listening": listening, **about}, lambda _: None)
+    api = {"api": status.api} if status.api else {}
+    invocation.terminal.answer({"listening": listening, **api, **about}, lambda _: None)
 
 
 def _say_how_to_go_on(info: Info, folder: Path, home: Home) -> None:

@@ -1,6 +1,6 @@
 """Who is calling, and whether they may."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from orchestrator.base.errors import Code, TentError
@@ -13,11 +13,21 @@ Identify = Callable[[Request], Awaitable[Caller | None] | Caller | None]
 May = Callable[[Caller, str], bool | Awaitable[bool]]
 
 
+class KeyHolder(Caller):
+    """The owner of an API key. No product stands between them and the operations."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Access:
     identify: Identify | None
     may: May | None
     previews_are_open: bool
+    trusted_roles: Sequence[str] = ()
+
+    def trusts(self, user: Caller | None) -> bool:
+        return bool(user and set(user.roles) & set(self.trusted_roles))
 
     async def check(self, caller: Caller | None, workspace: Record) -> None:
         if not await self.allows(caller, workspace):
@@ -41,9 +51,22 @@ class Access:
 
     async def allows(self, caller: Caller | None, workspace: Record) -> bool:
         """No caller means the product itself, or the operator."""
+        if isinstance(caller, KeyHolder) and self._would_gain_the_host(caller, workspace):
+            return False
         if caller is None or (workspace.owner and workspace.owner.id == caller.id):
             return True
         return bool(self.may and await called(self.may(caller, workspace.id)))
 
+    def check_may_run_commands(self, caller: Caller | None, workspace: Record) -> None:
+        if caller and self._would_gain_the_host(caller, workspace):
+            raise TentError(
+                Code.FORBIDDEN,
+                f"{workspace.id} is trusted, so its commands run on the host.",
+                "Act as a caller who holds a trusted role.",
+            )
+
     async def visitor(self, request: Request) -> Caller | None:
         return await called(self.identify(request)) if self.identify else None
+
+    def _would_gain_the_host(self, caller: Caller, workspace: Record) -> bool:
+        return self.trusts(workspace.owner) and not self.trusts(caller)

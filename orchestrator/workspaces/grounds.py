@@ -39,4 +39,4 @@ class Grounds:
     console: ConsoleLinks
 
     def trusts(self, owner: Caller | None) -> bool:
-        return bool(owner and set(owner.roles) & set(self.config.trusted))
+        return self.access.trusts(owner)

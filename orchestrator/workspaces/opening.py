@@ -4,6 +4,9 @@ import contextlib
 import logging
 import resource
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+import trio
 
 from orchestrator.base.config import Config, DoorConfig
 from orchestrator.base.database import open_database
@@ -42,6 +45,13 @@ from orchestrator.workspaces.workspaces import Workspaces
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, slots=True)
+class Opened:
+    workspaces: Workspaces
+    drain: Callable[[], Awaitable[None]]
+    api_listener: trio.SocketListener | None
+
+
 @contextlib.asynccontextmanager
 async def run_workspaces(
     home: Home,
@@ -51,8 +61,7 @@ async def run_workspaces(
     counting: CountingHook | None,
     agents: Mapping[str, Agent | AgentFunction],
     console: Callable[[Workspaces, SignedLinks, AssetCache], Site],
-) -> AsyncIterator[tuple[Workspaces, Callable[[], Awaitable[None]]]]:
-    """Also gives the function that drains them."""
+) -> AsyncIterator[Opened]:
     preparing: str | None = None
 
     def on_progress(step: str | None) -> None:
@@ -73,6 +82,11 @@ async def run_workspaces(
         stack.push_async_callback(memory.close)
         listener = await enter(await listen_tcp(config.door.listen))
         listen = config.door.listen._replace(port=listener.socket.getsockname()[1])
+        # Before any box, so that none can be let through to this port.
+        api_listener, api = None, None
+        if at := config.api.listen:
+            api_listener = await enter(await listen_tcp(at, "The API", "Change api.listen."))
+            api = f"http://{at._replace(port=api_listener.socket.getsockname()[1])}"
         runtime: Runtime = RefusingRuntime()
         if config.boxes.runtime == "docker":
             runtime = await enter(open_docker(home.path, config.boxes.oci_runtime, on_progress))
@@ -99,7 +113,7 @@ async def run_workspaces(
             watcher=await enter(open_watcher()),
             addresses=Addresses(config.door, listen.port),
             addresses_in_boxes=Addresses(DoorConfig(), listen.port),
-            access=Access(identify, may, config.door.previews_are_open),
+            access=Access(identify, may, config.door.previews_are_open, config.trusted),
             console=ConsoleLinks(config.door, listen.port, records),
         )
         nursery = await enter(open_nursery())
@@ -108,7 +122,7 @@ async def run_workspaces(
         events.listeners += [metrics.count, log_event]
 
         def status() -> Status:
-            return Status(f"http://{listen}", preparing, dict(installer.progress))
+            return Status(f"http://{listen}", preparing, dict(installer.progress), api)
 
         workspaces = Workspaces(grounds, registry, metrics, status)
         if host := grounds.console.host:
@@ -116,7 +130,7 @@ async def run_workspaces(
         await registry.load()
         nursery.start_soon(grounds.door.serve, [listener], registry.look_up)
         nursery.start_soon(registry.look_after)
-        yield workspaces, registry.drain
+        yield Opened(workspaces, registry.drain, api_listener)
 
 
 def _as_agent(name: str, given: Agent | AgentFunction) -> Agent:

@@ -80,7 +80,7 @@ class Workspace:
             meter.build_time,
             meter.box_time,
             lambda: grounds.config.network.allow + self.settings.allowed_hosts,
-            is_door_host=grounds.config.door.answers_to,
+            is_door_host=grounds.config.answers_to,
         )
         self.boxes = Boxes(grounds.pool, tenant, background)
         bundles = Bundles(folder / "bundles", grounds.pool.host.check_space)

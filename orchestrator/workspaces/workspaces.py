@@ -54,11 +54,16 @@ class Workspaces(
         self._metrics = metrics
         self._status = status
 
-    async def status(self) -> Status:
-        return self._status()
+    async def status(self, *, caller: Caller | None = None) -> Status:
+        status = self._status()
+        allows = self._grounds.access.allows
+        records = [one.record for one in self._registry.all() if one.id in status.installing]
+        theirs = {one.id: status.installing[one.id] for one in records if await allows(caller, one)}
+        return dataclasses.replace(status, installing=theirs)
 
-    async def metrics(self) -> str:
+    async def metrics(self, *, caller: Caller | None = None) -> str:
         """In Prometheus's text format."""
+        self._grounds.access.check_is_operator(caller, "read the metrics")
         return self._metrics.render()
 
     async def create(
@@ -69,9 +74,12 @@ class Workspaces(
         from_dir: str | os.PathLike[str] | None = None,
         archive: BinaryIO | None = None,
         owner: Caller | None = None,
+        caller: Caller | None = None,
     ) -> Info:
         """Copy a template, a folder or a tar file, and build it. A failed build is no error."""
-        self._refuse_without_runtime(owner and check_caller(owner))
+        if owner := owner or (caller and Caller(caller.id, caller.roles)):
+            self._grounds.access.check_may_act_as(caller, check_caller(owner))
+        self._refuse_without_runtime(owner)
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
         seed = choose_seed(template, folder, archive)
         workspace, left_out = await self._registry.add(id, owner, seed)

@@ -92,6 +92,8 @@ class Status:
     """The step that the building of an image has reached, while one is being built."""
     installing: Mapping[str, str] = field(default_factory=dict)
     """The `progress` of each workspace whose packages are being installed."""
+    api: str | None = None
+    """Where the API listens on TCP, if it does."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,7 +131,7 @@ def _refused(message: str, fix: str) -> CallError:
 
 def _is_the_door(asked: Destination) -> CallError:
     return _refused(
-        f"{asked} is Tentbox's own door, which network.allow cannot open to a box.",
+        f"{asked} is Tentbox's own door or API, which network.allow cannot open to a box.",
         "A page calls its server by a path, and a server calls itself on its own port.",
     )
 

@@ -51,6 +51,7 @@ class BoxOperations(Operations):
     ) -> int:
         """Run a command in the build box, on the project as it is now, and return its exit code."""
         workspace = await self._get(id, caller)
+        self._grounds.access.check_may_run_commands(caller, workspace.record)
         async with workspace.builder.turn:
             return await workspace.builder.exec(command, on_output)
 

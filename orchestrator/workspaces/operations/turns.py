@@ -122,7 +122,7 @@ class TurnOperations(Operations):
         """Take back a turn and all after it. Its data goes back too, unless a hand changed that."""
         return await (await self._get(id, caller)).turns.undo(turn, data=data)
 
-    async def tools(self) -> Sequence[Tool]:
+    async def tools(self, *, caller: Caller | None = None) -> Sequence[Tool]:
         return TOOLS
 
     async def tool(
