@@ -1,14 +1,14 @@
 """The commands under `box`."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 from orchestrator.cli.asking import Id, OnlyId, ask
 from orchestrator.cli.terminal import Invocation, say, say_table
-from orchestrator.client.connection import connect
 
 MAX_COLLECTED = 16 * MB
 
@@ -20,8 +20,8 @@ BoxId = Annotated[
 _HEAD = ("BOX", "WORKSPACE", "KIND", "STATE")
 
 
-def _row(box: dict[str, Any]) -> list[str]:
-    return [box["id"][:12], box["workspace"] or "(warm)", box["kind"], box["state"]]
+def _row(box: BoxInfo) -> list[str]:
+    return [box.id[:12], box.workspace or "(warm)", box.kind, box.state]
 
 
 @app.command("ls")
@@ -43,14 +43,14 @@ def box_ls(
 def box_stats(context: typer.Context, id: OnlyId = None) -> None:
     """Show what each box uses."""
 
-    def row(box: dict[str, Any]) -> list[str]:
+    def row(box: BoxStats) -> list[object]:
         return [
             *_row(box),
-            f"{format_size(box['memory'])} / {format_size(box['memory_limit'])}",
-            f"{box['cpu_seconds']:.1f} s",
-            box["pids"],
-            box["disk"] and format_size(box["disk"]),
-            box["workspace"] and f"{box['idle_seconds']:.0f} s",
+            f"{format_size(box.memory)} / {format_size(box.memory_limit)}",
+            f"{box.cpu_seconds:.1f} s",
+            box.pids,
+            box.disk and format_size(box.disk),
+            box.workspace and f"{box.idle_seconds:.0f} s",
         ]
 
     head = (*_HEAD, "MEMORY", "CPU", "PIDS", "DISK", "IDLE")
@@ -60,7 +60,7 @@ def box_stats(context: typer.Context, id: OnlyId = None) -> None:
 @app.command("stop")
 def box_stop(context: typer.Context, box: BoxId) -> None:
     """Remove a box. Its workspace gets a new one when it needs one."""
-    ask(context, "Stopping", lambda o: o.box_stop(box), lambda b: say(f"Removed {b['id'][:12]}."))
+    ask(context, "Stopping", lambda o: o.box_stop(box), lambda b: say(f"Removed {b.id[:12]}."))
 
 
 @app.command("restart")
@@ -81,9 +81,9 @@ def box_prune(
 ) -> None:
     """Remove what a crash left of this home's boxes."""
 
-    def say_counts(pruned: dict[str, Any]) -> None:
-        also = f" and {len(pruned['idle'])} idle" if idle else ""
-        say(f"Boxes removed: {len(pruned['strays'])} stray{also}.")
+    def say_counts(pruned: Pruned) -> None:
+        also = f" and {len(pruned.idle)} idle" if idle else ""
+        say(f"Boxes removed: {len(pruned.strays)} stray{also}.")
 
     ask(context, "Pruning", lambda orchestrator: orchestrator.box_prune(idle=idle), say_counts)
 
@@ -106,7 +106,7 @@ def box_exec(
             target.write(data)
             target.flush()
 
-    with connect(invocation.home) as orchestrator:
+    with invocation.client() as orchestrator:
         code = orchestrator.box_exec(id, command, on_output)
     texts = {stream: data.decode(errors="replace") for stream, data in collected.items()}
     invocation.terminal.answer({"exit": code, **texts}, lambda _: None)

@@ -1,13 +1,21 @@
 """`call`, `rows` and `mail`."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.data import Letter, Rows
 from orchestrator.base.text import clipped
-from orchestrator.cli.asking import Id, Limit, Live, Roles, ask, read_standard_input
+from orchestrator.cli.asking import (
+    Id,
+    Limit,
+    Live,
+    Roles,
+    ask,
+    json_argument,
+    user_named,
+)
 from orchestrator.cli.terminal import BOLD, DIM, on_one_line, say, say_table
 
 WIDEST_CELL = 60
@@ -30,11 +38,11 @@ def call(
     live: Live = False,
 ) -> None:
     """Call one of a workspace's functions as a page would, and print its value."""
-    given = _parsed(read_standard_input() if input == "-" else input)
+    given = json_argument(input)
     ask(
         context,
         f"Calling {name}",
-        lambda o: o.call(id, name, given, as_user=user, roles=role or (), live=live),
+        lambda o: o.call(id, name, given, as_user=user_named(user, role), live=live),
         lambda value: say(json.dumps(value, indent=2, ensure_ascii=False)),
     )
 
@@ -65,22 +73,11 @@ def mail(context: typer.Context, id: Id, limit: Limit = 20) -> None:
     ask(context, "Reading", lambda orchestrator: orchestrator.mail(id, limit=limit), _say_letters)
 
 
-def _parsed(text: str) -> object:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"it has no {constant}")
-
-    try:
-        return json.loads(text, parse_constant=refuse) if text.strip() else None
-    except (ValueError, RecursionError) as error:
-        fix = """Quote it for the shell, as in '{"body": "Hello"}'."""
-        raise TentError(Code.BAD_INPUT, f"The input is not JSON: {error}.", fix) from None
-
-
-def _say_rows(page: dict[str, Any]) -> None:
-    columns = page["columns"]
-    say_table(columns, ([_cell(row[name]) for name in columns] for row in page["rows"]))
-    if page["next"]:
-        say(f"{len(page['rows']):,} of {page['total']:,}. For more: --after {page['next']}", DIM)
+def _say_rows(page: Rows) -> None:
+    columns = page.columns
+    say_table(columns, ([_cell(row[name]) for name in columns] for row in page.rows))
+    if page.next:
+        say(f"{len(page.rows):,} of {page.total:,}. For more: --after {page.next}", DIM)
 
 
 def _cell(value: object) -> str:
@@ -88,16 +85,17 @@ def _cell(value: object) -> str:
     return clipped(text, WIDEST_CELL)
 
 
-def _say_letters(letters: list[dict[str, Any]]) -> None:
+def _say_letters(letters: list[Letter]) -> None:
     if not letters:
         say("The mailbox is empty.")
     for letter in letters:
-        say(on_one_line(letter["subject"]), BOLD)
-        say(f"{letter['time']}, {'sent' if letter['sent'] else 'not sent'}", DIM)
-        for field, label in (("to", "To"), ("cc", "Cc"), ("bcc", "Bcc"), ("reply_to", "Reply to")):
-            if letter[field]:
-                say(f"{label}: {', '.join(letter[field])}", DIM)
+        say(on_one_line(letter.subject), BOLD)
+        say(f"{letter.time}, {'sent' if letter.sent else 'not sent'}", DIM)
+        fields = {"To": letter.to, "Cc": letter.cc, "Bcc": letter.bcc, "Reply to": letter.reply_to}
+        for label, addresses in fields.items():
+            if addresses:
+                say(f"{label}: {', '.join(addresses)}", DIM)
         # Indented, so that no text can pass for the next letter.
-        for line in (letter["text"] or letter["html"] or "").splitlines():
+        for line in (letter.text or letter.html or "").splitlines():
             say(f"  {line}".rstrip())
         say("")

@@ -3,14 +3,16 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.cli.asking import Id, ask, read_standard_input
+from orchestrator.base.shapes.watching import Diagnosis
+from orchestrator.cli.asking import Id, ask, read_standard_input, user_named
+from orchestrator.cli.local_files import replacing
 from orchestrator.cli.terminal import DIM, GREEN, YELLOW, say
-from orchestrator.client.connection import Connection
+from orchestrator.client.blocking import Client
 
 app = typer.Typer()
 
@@ -20,7 +22,7 @@ def share(
     context: typer.Context,
     id: Id,
     allow_publish: Annotated[
-        bool, typer.Option("--allow-publish", help="Let its evals publish, once Tentbox can.")
+        bool, typer.Option("--allow-publish", help="Let its evals and its playground publish.")
     ] = False,
 ) -> None:
     """Rebuild on every save, and answer eval files in the project's folder."""
@@ -28,7 +30,7 @@ def share(
         context,
         f"Sharing {id}",
         lambda orchestrator: orchestrator.share(id, allow_publish=allow_publish),
-        lambda info: say(f"Sharing {info['project']}"),
+        lambda info: say(f"Sharing {info.project}"),
     )
 
 
@@ -60,28 +62,40 @@ def shot(
     file: Annotated[Path, typer.Argument(metavar="FILE.png", help="Replaced if it exists.")],
 ) -> None:
     """Write a picture of the workspace's page."""
-    ask(
-        context,
-        "Taking a picture",
-        lambda orchestrator: orchestrator.shot(id, file),
-        lambda _: say(f"Wrote {file}.", to=sys.stderr),
-    )
+
+    def call(orchestrator: Client) -> dict[str, Path]:
+        picture = orchestrator.shot(id)
+        with replacing(file) as into:
+            into.write(picture)
+        return {"file": file}
+
+    ask(context, "Taking a picture", call, lambda _: say(f"Wrote {file}.", to=sys.stderr))
+
+
+@app.command()
+def inspect(
+    context: typer.Context,
+    id: Id,
+    origin: Annotated[str, typer.Argument(metavar="ORIGIN", help="Such as https://example.com.")],
+) -> None:
+    """Print a token with which a page at that origin can inspect the preview that it frames."""
+    ask(context, "Asking", lambda orchestrator: orchestrator.inspect(id, origin), say)
 
 
 @app.command()
 def diagnose(context: typer.Context, id: Id) -> None:
     """Try the playground's and the output's eval files, from end to end."""
 
-    def call(orchestrator: Connection) -> Any:
+    def call(orchestrator: Client) -> list[Diagnosis]:
         found = orchestrator.diagnose(id)
-        if any(one["status"] == "Failure" for one in found):
-            lines = "\n".join(one["line"] for one in found)
+        if any(one.status == "Failure" for one in found):
+            lines = "\n".join(one.line for one in found)
             raise TentError(Code.EVAL_FAILED, lines, f"`tentbox logs {id}` may say why.")
         return found
 
-    def say_found(found: list[dict[str, Any]]) -> None:
+    def say_found(found: list[Diagnosis]) -> None:
         for one in found:
-            say(one["line"], GREEN if one["status"] == "Success" else YELLOW)
+            say(one.line, GREEN if one.status == "Success" else YELLOW)
 
     ask(context, "Trying", call, say_found)
 
@@ -114,4 +128,4 @@ def console(
         if launch and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             typer.launch(link)
 
-    ask(context, "Asking", lambda o: o.console(id, as_user=user, roles=role or ()), offer)
+    ask(context, "Asking", lambda o: o.console(id, as_user=user_named(user, role)), offer)

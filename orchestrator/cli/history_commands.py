@@ -1,12 +1,13 @@
 """`history`, `save`, `diff`, `back` and `fork`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from orchestrator.base.errors import Finding
-from orchestrator.cli.asking import Id, Limit, Roles, ask
+from orchestrator.base.shapes.turns import FileChange, FileDiff, Point, WentBack
+from orchestrator.base.shapes.workspaces import Info
+from orchestrator.cli.asking import Id, Limit, Roles, ask, user_named
 from orchestrator.cli.terminal import (
     BOLD,
     CYAN,
@@ -28,11 +29,9 @@ _LINE_STYLES = {"+": GREEN, "-": RED, "@": CYAN}
 def history(context: typer.Context, id: Id, limit: Limit = 100) -> None:
     """List a workspace's latest points."""
 
-    def say_points(points: list[dict[str, Any]]) -> None:
-        fields = ("id", "time", "why", "turn", "name")
-        say_table(
-            ("POINT", "TIME", "WHY", "TURN", "NAME"), ([p[f] for f in fields] for p in points)
-        )
+    def say_points(points: list[Point]) -> None:
+        head = ("POINT", "TIME", "WHY", "TURN", "NAME")
+        say_table(head, ((p.id, p.time, p.why, p.turn, p.name) for p in points))
 
     ask(context, "Listing", lambda orchestrator: orchestrator.history(id, limit=limit), say_points)
 
@@ -44,7 +43,7 @@ def save(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Keeps it for good.")] = None,
 ) -> None:
     """Make a point of the project's files."""
-    ask(context, "Saving", lambda o: o.save(id, name), lambda p: say(f"Saved point {p['id']}."))
+    ask(context, "Saving", lambda o: o.save(id, name), lambda p: say(f"Saved point {p.id}."))
 
 
 @app.command()
@@ -69,10 +68,10 @@ def back(
 ) -> None:
     """Write a point's files, having saved what they overwrite. The data stays."""
 
-    def say_back(went: dict[str, Any]) -> None:
-        say_changes(went["changes"])
-        say_findings(map(Finding.from_json, went["findings"]))
-        say(f"The files are those of {point}, which is now also point {went['point']['id']}.")
+    def say_back(went: WentBack) -> None:
+        say_changes(went.changes)
+        say_findings(went.findings)
+        say(f"The files are those of {point}, which is now also point {went.point.id}.")
 
     ask(context, "Going back", lambda orchestrator: orchestrator.back(id, point), say_back)
 
@@ -89,25 +88,25 @@ def fork(
 ) -> None:
     """Copy a workspace's files and test data, and no secret."""
 
-    def say_forked(info: dict[str, Any]) -> None:
-        say_findings(map(Finding.from_json, info["findings"]))
-        say(f"{new} is at {info['url']}")
+    def say_forked(info: Info) -> None:
+        say_findings(info.findings)
+        say(f"{new} is at {info.url}")
 
     ask(
         context,
         f"Forking {id}",
-        lambda o: o.fork(id, new, owner=owner, roles=role or ()),
+        lambda o: o.fork(id, new, owner=user_named(owner, role, "--owner")),
         say_forked,
     )
 
 
-def say_changes(changes: Sequence[dict[str, str]]) -> None:
+def say_changes(changes: Sequence[FileChange]) -> None:
     for one in changes:
-        say(f"{one['change']:8} {on_one_line(one['path'])}")
+        say(f"{one.change:8} {on_one_line(one.path)}")
 
 
-def _say_diff(files: list[dict[str, Any]]) -> None:
+def _say_diff(files: list[FileDiff]) -> None:
     for one in files:
-        say(f"{one['change']} {one['path']}", BOLD)
-        for line in (one["patch"] or f"({one['omitted']})").splitlines():
+        say(f"{one.change} {one.path}", BOLD)
+        for line in (one.patch or f"({one.omitted})").splitlines():
             say(line, _LINE_STYLES.get(line[:1], ""))

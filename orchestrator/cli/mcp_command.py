@@ -5,7 +5,6 @@ import typer
 from orchestrator.cli.asking import Id
 from orchestrator.cli.loading import loading
 from orchestrator.cli.terminal import Invocation
-from orchestrator.client.connection import connect
 
 app = typer.Typer()
 
@@ -16,7 +15,7 @@ def mcp(context: typer.Context, id: Id) -> None:
     invocation: Invocation = context.obj
     if invocation.terminal.as_json:
         raise typer.BadParameter("--json prints one object, and this speaks MCP.")
-    with connect(invocation.home) as orchestrator:
+    with invocation.client() as orchestrator:
         orchestrator.tool(id, "docs", {})  # An unknown workspace is best told at the start.
         tools = orchestrator.tools()
     with loading():

@@ -1,9 +1,8 @@
 """An MCP server that passes each call on to the orchestrator."""
 
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
 
 import trio
 from mcp import types
@@ -12,13 +11,14 @@ from mcp.server.stdio import stdio_server
 
 from orchestrator.base.errors import TentError
 from orchestrator.base.home import Home
-from orchestrator.client.connection import connect
+from orchestrator.base.shapes.turns import Tool, ToolAnswer
+from orchestrator.client.blocking import Client
 
 
-def serve(home: Home, workspace: str, tools: Sequence[Mapping[str, Any]]) -> None:
+def serve(home: Home, workspace: str, tools: Sequence[Tool]) -> None:
     """Until the host closes standard input."""
     listed = [
-        types.Tool(name=tool["name"], description=tool["description"], input_schema=tool["schema"])
+        types.Tool(name=tool.name, description=tool.description, input_schema=dict(tool.schema))
         for tool in tools
     ]
 
@@ -51,11 +51,11 @@ def serve(home: Home, workspace: str, tools: Sequence[Mapping[str, Any]]) -> Non
 def _ask(home: Home, workspace: str, call: types.CallToolRequestParams) -> types.CallToolResult:
     """Each call connects anew, so a restart of the orchestrator fails only those that meet it."""
     try:
-        with connect(home) as orchestrator:
+        with Client(home=home.path) as orchestrator:
             answer = orchestrator.tool(workspace, call.name, call.arguments or {})
     except TentError as error:
-        answer = {"text": str(error.to_finding()), "failed": True, "png": None}
-    content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer["text"])]
-    if answer["png"]:
-        content.append(types.ImageContent(type="image", data=answer["png"], mime_type="image/png"))
-    return types.CallToolResult(content=content, is_error=answer["failed"])
+        answer = ToolAnswer(str(error.to_finding()), failed=True)
+    content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer.text)]
+    if answer.png:
+        content.append(types.ImageContent(type="image", data=answer.png, mime_type="image/png"))
+    return types.CallToolResult(content=content, is_error=answer.failed)

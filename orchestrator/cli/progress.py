@@ -9,7 +9,7 @@ from orchestrator.base.errors import TentError
 from orchestrator.base.home import Home
 from orchestrator.base.text import printable
 from orchestrator.cli.terminal import DIM, say
-from orchestrator.client.connection import connect
+from orchestrator.client.blocking import Client
 
 PATIENCE = 1.0
 
@@ -31,11 +31,11 @@ def showing_progress(home: Home, doing: str, workspace: str | None = None) -> It
 def _report(home: Home, doing: str, workspace: str | None, finished: threading.Event) -> None:
     if finished.wait(PATIENCE):
         return
-    with contextlib.suppress(TentError), connect(home) as orchestrator, _spinner(doing):
+    with contextlib.suppress(TentError), Client(home=home.path) as orchestrator, _spinner(doing):
         shown = None
         while not finished.is_set():
             status = orchestrator.status()
-            step = status["preparing"] or status.get("installing", {}).get(workspace)
+            step = status.preparing or status.installing.get(workspace or "")
             if step and step != shown:
                 say(shown := step, DIM, to=sys.stderr)
             finished.wait(PATIENCE)

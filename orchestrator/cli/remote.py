@@ -1,31 +1,38 @@
 """The commands on workspaces, which ask a running orchestrator."""
 
-import sys
+import contextlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from orchestrator.base.errors import Finding
 from orchestrator.base.quantities import format_size
+from orchestrator.base.shapes.workspaces import Counts, Info, Verdict
 from orchestrator.cli import (
     box_commands,
     data_commands,
     eval_commands,
+    file_commands,
     history_commands,
+    publish_commands,
     settings_commands,
+    tool_commands,
     turn_commands,
     watch_commands,
 )
-from orchestrator.cli.asking import Id, Live, Roles, ask
-from orchestrator.cli.terminal import GREEN, say, say_findings, say_table
-from orchestrator.client.connection import Connection
+from orchestrator.cli.asking import Id, Live, Roles, ask, user_named
+from orchestrator.cli.local_files import opened
+from orchestrator.cli.terminal import GREEN, say, say_fields, say_findings, say_table
+from orchestrator.client.blocking import Client
 
 app = typer.Typer()
+app.add_typer(file_commands.app)
 app.add_typer(eval_commands.app)
 app.add_typer(data_commands.app)
 app.add_typer(history_commands.app)
 app.add_typer(turn_commands.app)
+app.add_typer(tool_commands.app)
+app.add_typer(publish_commands.app)
 app.add_typer(watch_commands.app)
 app.add_typer(settings_commands.env, name="env")
 app.add_typer(settings_commands.secret, name="secret")
@@ -33,30 +40,29 @@ app.add_typer(settings_commands.allow, name="allow")
 app.add_typer(box_commands.app, name="box")
 
 
-def _say_info(info: dict[str, Any]) -> None:
-    for key in ("id", "url", "playground", "project", "state", "version", "owner"):
-        say(f"{key:11}{info[key] or '-'}")
-    if info.get("title", info["id"]) != info["id"]:
-        say(f"{'title':11}{info['title']}")
-    if info.get("progress"):
-        say(f"{'progress':11}{info['progress']}")
-    say(f"{'shared':11}{'yes' if info['shared'] else 'no'}")
-    for side, used in info.get("usage", {}).items():
-        if any(used.values()):
-            say(f"{f'{side} side':11}{_usage(used)}")
-    say_findings(map(Finding.from_json, info["findings"]))
+def _say_info(info: Info) -> None:
+    keys = ("id", "url", "playground", "project", "state", "version", "owner")
+    say_fields({key: getattr(info, key) for key in keys})
+    if info.title not in ("", info.id):
+        say_fields({"title": info.title})
+    if info.progress:
+        say_fields({"progress": info.progress})
+    live = info.live_version and f"{info.live_version} at {info.live_url}"
+    say_fields({"shared": "yes" if info.shared else "no", "live": live})
+    say_fields({f"{side} side": _usage(one) for side, one in info.usage.items() if one != Counts()})
+    say_findings(info.findings)
 
 
-def _usage(used: dict[str, Any]) -> str:
+def _usage(used: Counts) -> str:
     return (
-        f"requests {used['requests']:,}, calls {used['calls']:,},"
-        f" in {format_size(used['bytes_in'])}, out {format_size(used['bytes_out'])},"
-        f" builds {used['build_seconds']:,.1f} s, boxes {used['box_seconds']:,.0f} s"
+        f"requests {used.requests:,}, calls {used.calls:,},"
+        f" in {format_size(used.bytes_in)}, out {format_size(used.bytes_out)},"
+        f" builds {used.build_seconds:,.1f} s, boxes {used.box_seconds:,.0f} s"
     )
 
 
-def _say_verdict(verdict: dict[str, Any], headline: str) -> None:
-    say_findings(map(Finding.from_json, verdict["findings"]))
+def _say_verdict(verdict: Verdict, headline: str) -> None:
+    say_findings(verdict.findings)
     say(headline, GREEN)
 
 
@@ -70,20 +76,24 @@ def create(
     template: Annotated[
         str | None, typer.Option(metavar="NAME", help="Copy static, react, server or guestbook.")
     ] = None,
+    archive: Annotated[
+        Path | None, typer.Option(metavar="FILE.tar", help="Unpack this. `-` reads standard input.")
+    ] = None,
     owner: Annotated[str | None, typer.Option(metavar="USER", help="Whose it is.")] = None,
     role: Annotated[
         list[str] | None, typer.Option("--role", metavar="ROLE", help="A role of the owner's.")
     ] = None,
 ) -> None:
     """Make a workspace, and build it."""
-    if from_dir is not None and template is not None:
-        raise typer.BadParameter("Give --from or --template, not both.")
+    if [from_dir, template, archive].count(None) < 2:
+        raise typer.BadParameter("Give only one of --from, --template and --archive.")
+    whose = user_named(owner, role, "--owner")
 
-    def call(orchestrator: Connection) -> Any:
-        folder = from_dir and context.obj.home.project_folder(from_dir)
-        return orchestrator.create(
-            id, template=template, from_dir=folder, owner=owner, roles=role or ()
-        )
+    def call(orchestrator: Client) -> Info:
+        with contextlib.nullcontext() if archive is None else opened(archive) as tar:
+            return orchestrator.create(
+                id, template=template, from_dir=from_dir, archive=tar, owner=whose
+            )
 
     ask(context, f"Creating {id}", call, _say_info)
 
@@ -92,12 +102,12 @@ def create(
 def ls(context: typer.Context) -> None:
     """List the workspaces."""
 
-    def row(info: dict[str, Any]) -> list[object]:
-        errors = sum(finding["level"] == "error" for finding in info["findings"])
-        return [info["id"], info["state"], info["version"], errors, info["url"]]
+    def row(info: Info) -> list[object]:
+        errors = sum(finding.level == "error" for finding in info.findings)
+        return [info.id, info.state, info.version, info.live_version, errors, info.url]
 
-    head = ("ID", "STATE", "VERSION", "ERRORS", "URL")
-    ask(context, "Listing", Connection.ls, lambda infos: say_table(head, map(row, infos)))
+    head = ("ID", "STATE", "VERSION", "LIVE", "ERRORS", "URL")
+    ask(context, "Listing", lambda o: o.ls(), lambda infos: say_table(head, map(row, infos)))
 
 
 @app.command()
@@ -126,9 +136,9 @@ def url(
 ) -> None:
     """Print a workspace's address, or a signed link to it."""
 
-    def call(orchestrator: Connection) -> Any:
+    def call(orchestrator: Client) -> str:
         return orchestrator.url(
-            id, live=live, path=path, as_user=user, roles=role or (), expires=expires
+            id, live=live, path=path, as_user=user_named(user, role), expires=expires
         )
 
     ask(context, "Asking", call, say)
@@ -147,7 +157,7 @@ def build(context: typer.Context, id: Id) -> None:
         context,
         f"Building {id}",
         lambda orchestrator: orchestrator.build(id),
-        lambda verdict: _say_verdict(verdict, f"Serving version {verdict['version']}."),
+        lambda verdict: _say_verdict(verdict, f"Serving version {verdict.version}."),
     )
 
 
@@ -163,27 +173,12 @@ def check(context: typer.Context, id: Id) -> None:
 
 
 @app.command()
-def export(
-    context: typer.Context,
-    id: Id,
-    file: Annotated[Path, typer.Argument(metavar="FILE.tar", help="Replaced if it exists.")],
-) -> None:
-    """Write a workspace's files as a tar file."""
-
-    def say_exported(exported: dict[str, Any]) -> None:
-        say_findings(map(Finding.from_json, exported["findings"]), to=sys.stderr)
-        say(f"Wrote {exported['file']}.", to=sys.stderr)
-
-    ask(context, f"Exporting {id}", lambda o: o.export(id, file), say_exported)
-
-
-@app.command()
 def sleep(context: typer.Context, id: Id) -> None:
     """Remove a workspace's boxes now. The next request wakes it."""
-    ask(context, "Stopping", lambda o: o.sleep(id), lambda i: say(f"{id} is {i['state']}."))
+    ask(context, "Stopping", lambda o: o.sleep(id), lambda i: say(f"{id} is {i.state}."))
 
 
 @app.command()
 def wake(context: typer.Context, id: Id) -> None:
     """Start a workspace's room, or its build box if it has no server."""
-    ask(context, f"Waking {id}", lambda o: o.wake(id), lambda i: say(f"{id} is {i['state']}."))
+    ask(context, f"Waking {id}", lambda o: o.wake(id), lambda i: say(f"{id} is {i.state}."))

@@ -3,11 +3,11 @@
 import getpass
 import sys
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from orchestrator.base.errors import Finding
+from orchestrator.base.shapes.workspaces import Info, SecretInfo
 from orchestrator.cli.asking import Id, Live, ask, read_standard_input
 from orchestrator.cli.terminal import on_one_line, say, say_findings, say_table
 
@@ -129,10 +129,10 @@ def allow_rm(context: typer.Context, id: Id, hosts: Hosts) -> None:
     ask(context, "Removing", lambda orchestrator: orchestrator.allow_rm(id, hosts), _say_hosts)
 
 
-def _say_changed(done: str, names: Iterable[str], info: dict[str, Any], live: bool) -> None:
+def _say_changed(done: str, names: Iterable[str], info: Info, live: bool) -> None:
     say(f"{done} {', '.join(names)} on the {'live' if live else 'test'} side.")
     if not live:
-        say_findings(map(Finding.from_json, info["findings"]))
+        say_findings(info.findings)
 
 
 def _name_and_value(words: list[str]) -> tuple[str, str]:
@@ -146,8 +146,8 @@ def _name_and_value(words: list[str]) -> tuple[str, str]:
     return name, read_standard_input().rstrip("\r\n")
 
 
-def _say_secrets(secrets: list[dict[str, Any]]) -> None:
-    say_table(("NAME", "HOST"), ((one["name"], one["host"] or "any allowed") for one in secrets))
+def _say_secrets(secrets: list[SecretInfo]) -> None:
+    say_table(("NAME", "HOST"), ((one.name, one.host or "any allowed") for one in secrets))
 
 
 def _say_hosts(hosts: list[str]) -> None:

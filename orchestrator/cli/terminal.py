@@ -4,13 +4,15 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TextIO, TypeVar
 
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.home import Home
+from orchestrator.base.plain import plain
 from orchestrator.base.text import printable
+from orchestrator.client.blocking import Client
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 _LEVELS = {"error": RED, "warning": YELLOW, "note": CYAN}
@@ -38,6 +40,11 @@ def say_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):
         say("  ".join(map(str.ljust, row, widths)).rstrip(), "" if number else BOLD)
+
+
+def say_fields(fields: Mapping[str, object]) -> None:
+    for name, value in fields.items():
+        say(f"{name:11}{value or '-'}")
 
 
 def on_one_line(value: str) -> str:
@@ -81,10 +88,13 @@ class Invocation:
     home: Home
     terminal: Terminal
 
+    def client(self) -> Client:
+        return Client(home=self.home.path)
+
 
 def to_json(value: object) -> str:
     # Escaping leaves DEL alone, which a terminal should not get either.
-    return json.dumps(value).replace("\x7f", "\\u007f")
+    return json.dumps(value, default=plain).replace("\x7f", "\\u007f")
 
 
 def _print_json(answer: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from orchestrator.base.errors import Finding
+from orchestrator.base.shapes.turns import Step, Turn, Undone
 from orchestrator.base.text import clipped
 from orchestrator.cli.asking import Id, Limit, ask, read_standard_input
 from orchestrator.cli.history_commands import say_changes
@@ -21,7 +21,7 @@ from orchestrator.cli.terminal import (
     say_findings,
     say_table,
 )
-from orchestrator.client.connection import Connection, connect
+from orchestrator.client.blocking import Client
 
 POLL_EVERY = 0.25
 
@@ -59,13 +59,20 @@ def turn(
     """Send an agent a message, and carry it on until the project passes its check."""
     invocation: Invocation = context.obj
     follows = wait and not invocation.terminal.as_json
-    options = {"budget": _budget(budget or []), "thread": thread, "rounds": rounds, "then": then}
-    with connect(invocation.home) as orchestrator:
+    with invocation.client() as orchestrator:
         value = orchestrator.turn(
-            id, agent, _text(message), at=_at(at), wait=wait and not follows, **options
+            id,
+            agent,
+            _text(message),
+            budget=_budget(budget or []),
+            thread=thread,
+            rounds=rounds,
+            at=_at(at),
+            wait=wait and not follows,
+            then=then,
         )
         if follows:
-            value = _follow(orchestrator, id, value["id"])
+            value = _follow(orchestrator, id, value.id)
     invocation.terminal.answer(value, _say_turn)
 
 
@@ -94,9 +101,9 @@ def turn_stop(context: typer.Context, id: Id, turn: OnlyTurn = None) -> None:
 def turns(context: typer.Context, id: Id, limit: Limit = 100) -> None:
     """List a workspace's latest turns."""
 
-    def cells(one: dict[str, Any]) -> tuple[object, ...]:
-        said = clipped(on_one_line(one["message"]), 60)
-        return one["id"], _state(one), one["agent"], one["rounds"], len(one["changes"]), said
+    def cells(one: Turn) -> tuple[object, ...]:
+        said = clipped(on_one_line(one.message), 60)
+        return one.id, _state(one), one.agent, one.rounds, len(one.changes), said
 
     head = ("TURN", "STATE", "AGENT", "ROUNDS", "FILES", "MESSAGE")
     ask(
@@ -108,10 +115,18 @@ def turns(context: typer.Context, id: Id, limit: Limit = 100) -> None:
 
 
 @app.command()
-def steps(context: typer.Context, id: Id, turn: TurnId) -> None:
+def steps(
+    context: typer.Context,
+    id: Id,
+    turn: TurnId,
+    start: Annotated[int, typer.Option(metavar="N", help="Leave out this many.")] = 0,
+) -> None:
     """Show what a turn's runs have done. --json has the answers too."""
     ask(
-        context, "Listing", lambda o: o.steps(id, turn), lambda all: say("\n".join(map(_line, all)))
+        context,
+        "Listing",
+        lambda o: o.steps(id, turn, start=start),
+        lambda all: say("\n".join(map(_line, all))),
     )
 
 
@@ -126,17 +141,17 @@ def undo(
 ) -> None:
     """Take back a turn and all after it, with the data unless a hand has changed that."""
 
-    def say_undone(undone: dict[str, Any]) -> None:
-        say_changes(undone["changes"])
-        say_findings(map(Finding.from_json, undone["findings"]))
-        say(f"The data {'went back too' if undone['data'] == 'back' else 'is kept as it is'}.")
-        for words in undone["kept"]:
+    def say_undone(undone: Undone) -> None:
+        say_changes(undone.changes)
+        say_findings(undone.findings)
+        say(f"The data {'went back too' if undone.data == 'back' else 'is kept as it is'}.")
+        for words in undone.kept:
             say(f"Cannot be undone: {words}")
 
     ask(context, "Undoing", lambda orchestrator: orchestrator.undo(id, turn, data=data), say_undone)
 
 
-def _follow(orchestrator: Connection, id: str, turn: str) -> Any:
+def _follow(orchestrator: Client, id: str, turn: str) -> Turn:
     say(
         f"Turn {turn}. Ctrl-C leaves it working; `tentbox turn-stop {id}` ends it.",
         DIM,
@@ -144,41 +159,39 @@ def _follow(orchestrator: Connection, id: str, turn: str) -> Any:
     )
     shown = 0
     while True:
-        is_working = orchestrator.info(id)["turn"] == turn
+        is_working = orchestrator.info(id).turn == turn
         for step in orchestrator.steps(id, turn, start=shown):
-            if is_working and not step["done"]:
+            if is_working and not step.done:
                 break
             say(_line(step), DIM, to=sys.stderr)
             shown += 1
         if not is_working:
-            return next(one for one in orchestrator.turns(id) if one["id"] == turn)
+            return next(one for one in orchestrator.turns(id) if one.id == turn)
         time.sleep(POLL_EVERY)
 
 
-def _line(step: dict[str, Any]) -> str:
-    given = step["input"] if isinstance(step["input"], dict) else {}
-    about = next(iter(given.values()), "") if step["kind"] == "tool" else step["text"]
+def _line(step: Step) -> str:
+    given = step.input if isinstance(step.input, dict) else {}
+    about = next(iter(given.values()), "") if step.kind == "tool" else step.text
     first_line = clipped(str(about or "").strip().partition("\n")[0], 80)
-    mark = " (failed)" if step["failed"] else "" if step["done"] else " (not finished)"
-    return (
-        f"{step['round']} {on_one_line(step['name'] or step['kind']):7} {first_line}{mark}".rstrip()
-    )
+    mark = " (failed)" if step.failed else "" if step.done else " (not finished)"
+    return f"{step.round} {on_one_line(step.name or step.kind):7} {first_line}{mark}".rstrip()
 
 
-def _say_turn(turn: dict[str, Any]) -> None:
-    if turn["answer"]:
-        say(turn["answer"])
-    say_changes(turn["changes"])
-    say_findings(map(Finding.from_json, turn["findings"]))
-    if error := turn["error"]:
+def _say_turn(turn: Turn) -> None:
+    if turn.answer:
+        say(turn.answer)
+    say_changes(turn.changes)
+    say_findings(turn.findings)
+    if error := turn.error:
         say(f"error {error['code']}: {error['message']}\n  fix: {error['fix']}", RED)
-    used = ", ".join(f"{unit} {amount:,}" for unit, amount in turn["used"].items())
-    headline = f"Turn {turn['id']} is {_state(turn)}, in round {turn['rounds']}."
+    used = ", ".join(f"{unit} {amount:,}" for unit, amount in turn.used.items())
+    headline = f"Turn {turn.id} is {_state(turn)}, in round {turn.rounds}."
     say(f"{headline} Used: {used}." if used else headline)
 
 
-def _state(turn: dict[str, Any]) -> str:
-    return f"stopped ({turn['stopped']})" if turn["state"] == "stopped" else str(turn["state"])
+def _state(turn: Turn) -> str:
+    return f"stopped ({turn.stopped})" if turn.state == "stopped" else turn.state
 
 
 def _text(message: str) -> str:
@@ -198,7 +211,7 @@ def _budget(pairs: list[str]) -> dict[str, float]:
     return budget
 
 
-def _at(text: str | None) -> object:
+def _at(text: str | None) -> Any:
     try:
         return None if text is None else json.loads(text)
     except (ValueError, RecursionError):

@@ -10,21 +10,26 @@ from collections.abc import Iterator
 
 import httpx
 
+from orchestrator.client.destination import Destination
+
 
 class UnixTransport(httpx.BaseTransport):
-    def __init__(self, address: str) -> None:
-        self._address = address
+    """Each request has a connection of its own, so a client outlasts a restart."""
+
+    def __init__(self, destination: Destination) -> None:
+        self._destination = destination
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         connection = http.client.HTTPConnection(request.url.host)
         connection.sock = socket.socket(socket.AF_UNIX)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(connection.close)
-            with _raising(httpx.ConnectError):
-                connection.sock.connect(self._address)
+            with self._destination.socket_address() as address, _raising(httpx.ConnectError):
+                connection.sock.connect(address)
+            connection.sock.settimeout(request.extensions["timeout"]["read"])
             assert isinstance(request.stream, httpx.SyncByteStream)
             # A request that is refused early has an answer all the same.
-            with contextlib.suppress(ConnectionError):
+            with _raising(httpx.WriteError), contextlib.suppress(ConnectionError):
                 connection.request(
                     request.method,
                     request.url.raw_path.decode(),
@@ -49,6 +54,8 @@ class _Body(httpx.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         with _raising(httpx.ReadError):
             yield from iter(lambda: self._answer.read1(1 << 16), b"")
+        if self._answer.length:
+            raise httpx.ReadError("The answer ended early.")
 
     def close(self) -> None:
         self._answer.close()
@@ -59,5 +66,7 @@ class _Body(httpx.SyncByteStream):
 def _raising(kind: type[httpx.TransportError]) -> Iterator[None]:
     try:
         yield
+    except TimeoutError as error:
+        raise httpx.TimeoutException(str(error)) from error
     except (OSError, http.client.HTTPException) as error:
         raise kind(str(error)) from error
