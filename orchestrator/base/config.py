@@ -270,6 +270,7 @@ class Config(Table):
     log_format: Annotated[Literal["text", "json"], ANY_CASE] = "text"
     turns_kept: Count = 20
     points_kept: Slots = 1000
+    releases_kept: Slots = 10
     turn_timeout: Duration = 3600.0
     trusted: tuple[str, ...] = ()
     mail: StrictBool = False
@@ -286,8 +287,3 @@ class Config(Table):
     def answers_to(self, host: str) -> bool:
         """Whether the name may lead to the door or the API, through a front proxy."""
         return self.door.answers_to(host) or self.api.answers_to(host)
-
-    def without_effect(self) -> list[str]:
-        """The settings that differ from their default, and that nothing acts on yet."""
-        reserved, defaults = ("lazy",), Config()
-        return [key for key in reserved if getattr(self, key) != getattr(defaults, key)]

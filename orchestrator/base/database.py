@@ -116,6 +116,24 @@ MIGRATIONS = (
         DELETE FROM returns WHERE workspace = OLD.id;
     END;
     """,
+    """
+    ALTER TABLE workspaces ADD COLUMN receives INTEGER NOT NULL DEFAULT 0;  -- others' bundles
+    CREATE TABLE releases (
+        workspace TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        state TEXT NOT NULL,                 -- pending, live, earlier or past
+        version TEXT NOT NULL,
+        time TEXT NOT NULL,
+        point INTEGER,
+        message TEXT,
+        caller TEXT,
+        returns_to INTEGER,                  -- the release that it went back to
+        PRIMARY KEY (workspace, number)
+    );
+    CREATE TRIGGER releases_go_with_their_workspace AFTER DELETE ON workspaces BEGIN
+        DELETE FROM releases WHERE workspace = OLD.id;
+    END;
+    """,
 )
 LOCK_TIMEOUT = 5.0
 

@@ -13,7 +13,9 @@ MAX_LINE = 2000
 
 
 class Log:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        """`prefix` goes before each line's source."""
+        self._prefix = prefix
         self._lines: deque[LogLine] = deque(maxlen=MAX_LINES)
         self.listeners = Listeners[LogLine]()
 
@@ -21,7 +23,7 @@ class Log:
         now = time.time()
         for raw in text.rstrip("\n").split("\n")[-MAX_LINES:]:
             shown = printable(raw[: 2 * MAX_LINE].rstrip("\r"))
-            line = LogLine(now, source, clipped(shown, MAX_LINE))
+            line = LogLine(now, self._prefix + source, clipped(shown, MAX_LINE))
             self._lines.append(line)
             self.listeners.tell(line)
 

@@ -155,6 +155,8 @@ class Pool:
 
     def _on_state(self, box: Box) -> None:
         data: dict[str, object] = {"kind": box.spec.kind.value, "box": box.spec.id}
+        if box.tenant:
+            data["side"] = box.tenant.side
         if box.container:
             data["container"] = box.container.id
         if box.state is State.GONE and box.failure and not isinstance(box.failure, StoppedError):

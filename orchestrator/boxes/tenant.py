@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.base.counts import Stopwatch
 from orchestrator.base.events import Listeners
 from orchestrator.base.logs import Log
+from orchestrator.base.shapes.workspaces import Side
 from orchestrator.base.usage import Usage
 
 
@@ -26,7 +27,9 @@ class Tenant:
     outings: Listeners[str] = field(default_factory=Listeners)
     """Told, in plain words, of all that has left the machine or may have."""
     usage: Usage = field(default_factory=Usage)
-    """Work that keeps all of the workspace's boxes awake, such as an eval."""
+    """Work that keeps all of the side's boxes awake, such as an eval."""
+    side: Side = "test"
+    """Each side of a workspace is a tenant of its own."""
 
     @property
     def queues_as(self) -> str:

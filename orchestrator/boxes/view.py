@@ -29,7 +29,8 @@ class Boxes:
         return self._pool.start(kind, self.tenant, on_visit)
 
     def all(self) -> list[Box]:
-        return self._pool.boxes(self.workspace)
+        """Those of this side."""
+        return [box for box in self._pool.boxes(self.workspace) if box.tenant is self.tenant]
 
     def building(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the host's slots for builds."""

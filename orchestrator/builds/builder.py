@@ -15,6 +15,7 @@ from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.folders import Folder, remove_entry
 from orchestrator.base.text import printable
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.pool import remove
 from orchestrator.boxes.runtime import Kind, OnOutput
 from orchestrator.boxes.view import Boxes
 from orchestrator.builds.bundles import Bundles
@@ -81,14 +82,15 @@ class Builder:
         finally:
             self._proposed = None
 
-    async def build(self, sources: Sources) -> Built:
+    async def build(self, sources: Sources, *, release: bool = False) -> Built:
         async with self._box_for(sources) as (box, sources, provided):
             before = provided.findings + sources.left_out
             if errors_among(before):
                 return Built(sources.digest, before, None)
             number = str(next(self._numbers))
             out = f"{(await box.ready()).work_path}/builds/{number}"
-            async with self._tent(box, "build", "--dev", "--out", out, "--json") as report:
+            mode = () if release else ("--dev",)
+            async with self._tent(box, "build", *mode, "--out", out, "--json") as report:
                 seal = partial(self._seal, box.spec.work, number, report, provided.packages)
                 return Built(sources.digest, report.findings + before, await box.use_folders(seal))
 
@@ -107,6 +109,11 @@ class Builder:
     async def wake(self) -> Box:
         async with self._box_for(await self.scan()) as (box, *_):
             return box
+
+    async def stop(self) -> None:
+        """Remove its box."""
+        if self._current:
+            await remove([self._current.box])
 
     def rest(self) -> None:
         """Let go of what can be had again. This needs no turn."""

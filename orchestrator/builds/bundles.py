@@ -51,6 +51,27 @@ class Bundles:
             (self._folder / "incoming").rename(self._folder / f"{version}.json")
         return self._bundle(version, description, sizes)
 
+    def adopt(self, bundle: Bundle) -> Bundle:
+        """Take in one that was sealed elsewhere in the home, so that it outlasts a power cut.
+
+        A version that is here already keeps the packages that it has.
+        """
+        version = bundle.version
+        description = self._folder / f"{version}.json"
+        with disk_errors("store the bundle"):
+            self._files.mkdir(parents=True, exist_ok=True)
+            for name in bundle.sizes.keys() - os.listdir(self._files):
+                _link_whole(bundle.files / name, self._files / name)
+            _flush(self._files)
+            if not description.exists():
+                self._packages_of(version).unlink(missing_ok=True)
+                if bundle.packages:
+                    _link_whole(bundle.packages, self._packages_of(version))
+                _link_whole(bundle.files.with_name(description.name), description)
+            for folder in (self._folder, *self._folder.parents[:2]):
+                _flush(folder)
+        return self._bundle(version, bundle.description, dict(bundle.sizes))
+
     def check_stored(self, version: str) -> None:
         """A glance, for a start with thousands of workspaces. `load` looks at every file."""
         with disk_errors("read the stored bundle"):
@@ -103,6 +124,22 @@ class Bundles:
             if digest.hexdigest() != name:
                 raise _refused(f"files/{name} does not have that hash")
             incoming.rename(self._files / name)
+
+
+def _link_whole(source: Path, target: Path) -> None:
+    incoming = target.with_name("incoming")
+    incoming.unlink(missing_ok=True)
+    link_or_copy(source, incoming)
+    _flush(incoming)
+    incoming.rename(target)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _version(description: bytes) -> str:

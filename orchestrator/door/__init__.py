@@ -4,7 +4,7 @@ from orchestrator.door.access_log import open_access_log
 from orchestrator.door.asset_cache import AssetCache
 from orchestrator.door.assets import AssetFile
 from orchestrator.door.exchange import Exchange
-from orchestrator.door.faults import as_told
+from orchestrator.door.faults import as_told, without_internals
 from orchestrator.door.framers import FrameRule
 from orchestrator.door.limits import Limits
 from orchestrator.door.messages import FileBody, Headers, Request, Response
@@ -32,4 +32,5 @@ __all__ = [
     "as_told",
     "open_access_log",
     "refusal",
+    "without_internals",
 ]

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from orchestrator.base.errors import Code, TentError, http_status, internal_error
+from orchestrator.base.errors import Code, TentError, internal_error
 from orchestrator.door.refusals import refusal
 from orchestrator.door.reply import NOT_BEGUN, Reply
 from orchestrator.door.tasks import sole_cause
@@ -22,6 +22,19 @@ _VISITOR_FAULTS = {
         "Shorten the address and the headers. In a browser, clear this site's cookies.",
     ),
 }
+
+_FOR_THE_PUBLIC = {
+    Code.NOT_FOUND: ("That was not found.", "Check the address."),
+    Code.BAD_INPUT: ("The request was refused.", "Check what was sent."),
+    Code.TOO_LARGE: ("That is too large.", "Send less, or ask for less."),
+    Code.OTHER_ORIGIN: ("The request came from another site.", "Make it from this site's pages."),
+    Code.ALREADY_EXISTS: ("That exists already.", "Give another value."),
+    Code.CHANGED_MEANWHILE: ("The site has just changed.", "Load the page again."),
+    Code.FORBIDDEN: ("That is not allowed.", "Sign in, or ask for a new link."),
+    Code.OVER_LIMIT: ("This site is at one of its limits.", "Try again later."),
+}
+# The words of these tell of the visitor's own request. All others may quote the site's insides.
+_OF_THE_REQUEST = (Code.BAD_INPUT, Code.TOO_LARGE, Code.OTHER_ORIGIN, Code.FORBIDDEN)
 
 
 async def refuse(reply: Reply, error: TentError, status: int | None = None) -> None:
@@ -50,9 +63,20 @@ def as_told(failure: Exception, host: str, *, live: bool) -> TentError:
         error = internal_error()
     if not live:
         return error
-    if http_status(error.code) >= 500:  # Its message may quote the server's code or its output.
-        return TentError(error.code, "This site cannot answer right now.", "Try again later.")
-    return TentError(error.code, error.message, error.fix)
+    plain = without_internals(error)
+    if error.code in _OF_THE_REQUEST:  # Its fix is for whoever runs the site.
+        return TentError(error.code, error.message, plain.fix)
+    return plain
+
+
+def without_internals(error: TentError) -> TentError:
+    """Only its code, unless the project has worded it for its visitors."""
+    if error.code is Code.CALL_REFUSED:
+        return TentError(error.code, error.message, error.fix)
+    words = _FOR_THE_PUBLIC.get(error.code)
+    return TentError(
+        error.code, *words or ("This site cannot answer right now.", "Try again later.")
+    )
 
 
 def room_failure(error: RoomError) -> TentError:

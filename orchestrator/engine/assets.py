@@ -49,6 +49,11 @@ class Assets:
         is_folder = f"{path}/index.html" in names and self._describe(f"{path}/index.html")
         return _into_folder(request) if is_folder else None
 
+    def find_lasting(self, request: Request) -> AssetFile | None:
+        """A file whose name holds a hash, and so never stands for another content."""
+        found = self.find(request, framed=False)
+        return found if isinstance(found, AssetFile) and found.caching == FOR_A_YEAR else None
+
     def index(self, framed: bool) -> AssetFile | None:
         name = "/index.html"
         if framed and name + _MARKED in self._names:

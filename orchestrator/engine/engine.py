@@ -1,7 +1,8 @@
 """One side of a workspace: the version that it serves, and the room behind that."""
 
+import contextlib
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import trio
@@ -25,6 +26,11 @@ from orchestrator.engine.room import Room
 from orchestrator.engine.rooms import Rooms
 from orchestrator.pages import built
 
+# Many a server listens first, and only then finds that it cannot go on.
+MUST_STAY_UP = 0.5
+# A page that is open may ask for its own version's files long after that has been replaced.
+OUTGOING_KEPT, OUTGOING_FOR = 3, 3600.0
+
 T = TypeVar("T")
 
 
@@ -36,12 +42,12 @@ class Engine:
         cache: AssetCache,
         load: Callable[[str], Awaitable[Bundle]],
         on_request: Callable[[], Job[Any] | None],
-        inspect_tokens: InspectTokens,
+        inspect_tokens: InspectTokens | None,
     ) -> None:
-        """`on_request` may give a build for the request to wait for."""
+        """`on_request` may give a build for the request to wait for. Only a preview has tokens."""
         self.version: str | None = None
-        """A stored version may be set here. Its bundle is loaded when it is first needed."""
         self._assets: Assets | None = None
+        self._outgoing: list[tuple[float, Assets]] = []
         self._cache = cache
         self._load = load
         self._loading = trio.Lock()
@@ -53,6 +59,11 @@ class Engine:
         self.holdings = holdings
         self._errors: Sequence[Finding] = ()
         self._reloads = reload.ReloadChannel()
+
+    @property
+    def outgoing(self) -> list[Bundle]:
+        """Those that `switch` has replaced, and whose hashed files are still served."""
+        return [assets.bundle for _, assets in self._outgoing]
 
     async def bundle(self) -> Bundle | None:
         assets = self._assets or await self._load_assets()
@@ -86,8 +97,60 @@ class Engine:
             self._rooms.swap(room)
             self.holdings.changes.note_new_version()
 
+    @contextlib.asynccontextmanager
+    async def trial(
+        self, bundle: Bundle, env: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Room | None]:
+        """A room for `switch`, if the bundle needs one. It has no data, mail or services yet."""
+        if not bundle.description.server:
+            yield None
+            return
+        room = await self._rooms.try_out(bundle, env)
+        try:
+            with room.box.usage:  # Or it could give way before it has taken over.
+                if bundle.description.server.entry:
+                    await trio.sleep(MUST_STAY_UP)
+                yield room
+        except BaseException:
+            room.box.stop()
+            raise
+
+    async def switch(
+        self,
+        bundle: Bundle,
+        room: Room | None,
+        commit: Callable[[], Awaitable[None]],
+        *,
+        changes_tables: bool,
+    ) -> None:
+        """`take_over` for the live side, where no request may fail. Unless `commit` raises."""
+        # What the old version is doing ends on the old tables, and all that comes waits.
+        with self.paused if changes_tables else contextlib.nullcontext():
+            if changes_tables:
+                await self._rooms.let_requests_end()
+            if room:
+                await room.raise_if_dead_or_stuck()
+            with contextlib.suppress(TentError):  # A damaged version can be replaced.
+                await self.bundle()
+            async with self._loading:
+                with trio.CancelScope(shield=True):
+                    await commit()
+                if self._assets and bundle.version != self.version:
+                    leaving = (trio.current_time() + OUTGOING_FOR, self._assets)
+                    self._outgoing = [leaving, *self._outgoing][:OUTGOING_KEPT]
+                self.version, self._assets = bundle.version, Assets(bundle)
+                self._rooms.swap(room, even_if_unneeded=True)
+                self.holdings.changes.note_new_version()
+
+    def restore(self, version: str) -> None:
+        """Serve a stored version, whose tables the store has. It is loaded when first needed."""
+        if version != self.version:
+            self.version, self._assets = version, None
+            self._rooms.swap(None)
+
     async def withdraw(self) -> None:
         async with self._loading:
+            self._outgoing = []
             self.version = self._assets = None
             self._rooms.swap(None)
 
@@ -111,8 +174,18 @@ class Engine:
         await room.ready()
         return room.box
 
+    async def keep_up(self) -> None:
+        """`wake`, but a room that keeps dying is given its pauses."""
+        if self._rooms.at_hand():
+            return
+
+        async def nothing(room: Room) -> None: ...
+
+        await self._in_a_room(lambda bundle: bool(bundle.description.server), nothing)
+
     def rest(self) -> None:
         """Let go of what can be had again."""
+        self._outgoing = [one for one in self._outgoing if one[0] > trio.current_time()]
         self._assets = None
         self._rooms.rest()
 
@@ -136,6 +209,8 @@ class Engine:
         try:
             assets = await self._served()
             found = assets.find(request, reloading and _is_framed(request))
+            if not found and self._outgoing:
+                found = self._find_outgoing(request)
             if isinstance(found, AssetFile):
                 self._rooms.touch()
                 found = await self._file(assets, request, found, reloading)
@@ -179,6 +254,11 @@ class Engine:
                 self._assets = Assets(await self._load(self.version))
             return self._assets
 
+    def _find_outgoing(self, request: Request) -> AssetFile | None:
+        now = trio.current_time()
+        found = (assets.find_lasting(request) for until, assets in self._outgoing if until > now)
+        return next(filter(None, found), None)
+
     def _file(
         self, assets: Assets, request: Request, file: AssetFile, reloading: bool
     ) -> Awaitable[Response]:
@@ -218,7 +298,7 @@ class Engine:
                     await room.ready()
                 except StoppedError:
                     continue  # It was put to sleep before it had the request.
-                if not self.paused.in_use:
+                if not self.paused.in_use and bundle.version == self.version:
                     return await use(room)
         return None
 
@@ -229,10 +309,18 @@ class Engine:
                 await route.answer_call(exchange, await self.served(), self.holdings, self.call)
             case "/_t/changes":
                 await self.holdings.changes.serve(exchange)
-            case "/_t/screens" if self.holdings.side == "test":
-                await exchange.respond(_screens(await self.bundle()))
             case "/_t/health":
                 await exchange.respond(self._status(ok=bool(self.version)))
+            case _ if self._inspect_tokens:
+                await self._answer_for_a_preview(exchange, self._inspect_tokens)
+            case _:
+                raise _nothing_at(request)
+
+    async def _answer_for_a_preview(self, exchange: Exchange, tokens: InspectTokens) -> None:
+        request = exchange.request
+        match request.path:
+            case "/_t/screens":
+                await exchange.respond(_screens(await self.bundle()))
             case "/_t/reload.js":
                 await exchange.respond(reload.SCRIPT)
             case "/_t/builds":
@@ -242,7 +330,7 @@ class Engine:
             case "/_t/relay.js":
                 await exchange.respond(RELAY)
             case "/_t/inspect":
-                self._inspect_tokens.check(request)
+                tokens.check(request)
                 await exchange.respond(self._status(ok=True))
             case _:
                 raise _nothing_at(request)

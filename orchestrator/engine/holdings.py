@@ -9,6 +9,7 @@ import trio
 from orchestrator.base.config import Config
 from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.shapes.publishing import Effect
 from orchestrator.base.shapes.workspaces import Side
 from orchestrator.boxes.tenant import Tenant
 from orchestrator.engine.calls.budget import Budget
@@ -16,7 +17,7 @@ from orchestrator.engine.calls.changes import Changes
 from orchestrator.engine.outside.mail import Mail
 from orchestrator.engine.outside.secret import Secret
 from orchestrator.engine.outside.services import Services
-from orchestrator.engine.store import Store, View
+from orchestrator.engine.store import Changing, Store, View
 
 
 class Holdings:
@@ -72,9 +73,19 @@ class Holdings:
             return await self.store.would_change(definitions)
         raise self._too_slow()
 
-    async def change_tables(self, definitions: Definitions | None) -> None:
+    async def impact(
+        self, definitions: Definitions | None, *, setting_aside: bool
+    ) -> tuple[Effect, ...] | None:
+        """None if the tables would not change. Raises if the change would be refused."""
         with trio.move_on_after(self._config.boxes.build_timeout):
-            await self.store.apply(definitions)
+            return await self.store.impact(definitions, setting_aside=setting_aside)
+        raise self._too_slow()
+
+    async def change_tables(
+        self, definitions: Definitions | None, how: Changing | None = None
+    ) -> None:
+        with trio.move_on_after(self._config.boxes.build_timeout):
+            await self.store.apply(definitions, how or Changing())
             return
         raise self._too_slow()
 

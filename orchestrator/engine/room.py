@@ -45,14 +45,16 @@ class Room:
         bundle: Bundle,
         supplies: Supplies,
         on_end: Callable[["Room", TentError], None],
+        env: Mapping[str, str] | None = None,
     ) -> None:
+        """`env` stands in for the side's own."""
         assert bundle.description.server
         self.box = boxes.start(Kind.ROOM)
         self.box.on_failure = lambda failure: on_end(self, failure)
         self.bundle = bundle
         self._server = bundle.description.server
         self._supplies = supplies
-        self._env = dict(supplies.env())
+        self._env = dict(supplies.env() if env is None else env)
         self._timeout = boxes.config.call_timeout
         self._connections = Pool(self._connect)
         self._desk: Desk | None = None
@@ -94,7 +96,7 @@ class Room:
                 )
             except TentError as error:
                 if error.code in (Code.BAD_ANSWER, Code.OUT_OF_TIME):
-                    await self._raise_if_dead_or_stuck()
+                    await self.raise_if_dead_or_stuck()
                 raise
 
     async def call(self, call: Call, function: Function, message: bytes) -> bytes:
@@ -142,7 +144,7 @@ class Room:
             return await self.box.dial()
         raise self._too_slow()
 
-    async def _raise_if_dead_or_stuck(self) -> None:
+    async def raise_if_dead_or_stuck(self) -> None:
         with trio.move_on_after(PING_TIMEOUT):
             await self.box.ask("ping")
             return

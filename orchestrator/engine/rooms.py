@@ -1,6 +1,7 @@
 """Which room answers for one side. It starts on need, and again after a new version or a death."""
 
 import math
+from collections.abc import Mapping
 
 import trio
 
@@ -18,7 +19,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
 LONGEST_HELD = 2.0
 # A room that lives this long is not one that keeps dying.
 PROVEN_AFTER = 60.0
-# How long `stop_all` lets those under way go on. Streams would never end.
+# How long those under way are waited for. Streams would never end.
 LAST_REQUESTS = 2.0
 
 
@@ -27,33 +28,42 @@ class Rooms:
         self._boxes = boxes
         self._supplies = supplies
         self._room: Room | None = None
+        self._on_trial: Room | None = None
         self._draining: list[Room] = []
         self._backoff = Backoff(SHORTEST_PAUSE, LONGEST_PAUSE)
         self._cause: TentError | None = None
 
-    async def try_out(self, bundle: Bundle) -> Room:
-        """A room that has started. Raises if its server fails."""
-        room = self._start(bundle)
-        await room.ready()
+    async def try_out(self, bundle: Bundle, env: Mapping[str, str] | None = None) -> Room:
+        """A room that has started, and that gets no data until `swap`. Raises if it fails."""
+        room = self._on_trial = Room(self._boxes, bundle, self._supplies, self._note_end, env)
+        try:
+            await room.ready()
+        except BaseException:
+            room.box.stop()
+            raise
         return room
 
-    def swap(self, room: Room | None) -> None:
+    def swap(self, room: Room | None, *, even_if_unneeded: bool = False) -> None:
         if room and room.has_old_env:  # it was set during the trial
             room.box.stop()
             room = None
-        old, self._room = self._room, room
+        old, self._room, self._on_trial = self._room, room, None
         self.forgive()
         if old and old.box.alive:
             self._drain(old)
-        elif room:
+        elif room and not even_if_unneeded:
             room.box.stop()  # it was a trial: no request has needed a room
 
-    async def stop_all(self) -> None:
+    async def let_requests_end(self) -> list[Room]:
+        """Wait a little for those under way. Gives the rooms that had any, or might have."""
         rooms = [*self._draining, *([self._room] if self._room else [])]
         with trio.move_on_after(LAST_REQUESTS):
             for room in rooms:
                 await room.box.usage.until_unused()
-        for room in rooms:
+        return rooms
+
+    async def stop_all(self) -> None:
+        for room in await self.let_requests_end():
             room.box.stop()
 
     async def sit_out_a_pause(self) -> None:
@@ -98,8 +108,11 @@ class Rooms:
         return Room(self._boxes, bundle, self._supplies, self._note_end)
 
     def _note_end(self, room: Room, failure: TentError) -> None:
+        if room is self._on_trial:
+            self._on_trial = None
+            return
         if not self._room or room.bundle.version != self._room.bundle.version:
-            return  # an old version's, or a trial
+            return  # an old version's
         if room.box.age > PROVEN_AFTER:
             self.forgive()
         if not is_no_fault_of_the_project(failure) and not isinstance(failure, OverdueError):

@@ -54,8 +54,8 @@ class Archive:
                     diffs.append(FileDiff(one.path, one.change, None, error.why))
         return diffs
 
-    def edit(self, before: str, after: str, scratch: Path) -> Edit:
-        """What turns the files of `before` into those of `after`. It fills an empty `scratch`."""
+    def edit(self, before: str | None, after: str, scratch: Path) -> Edit:
+        """What turns the files of `before`, if any, into `after`'s. It fills an empty `scratch`."""
         files: dict[str, Path | None] = {}
         with self._open("take files out of the history") as objects:
             for one in _compare(objects, before, after):
@@ -96,7 +96,7 @@ class _Difference(NamedTuple):
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
 
-def _compare(objects: Objects, before: str, after: str) -> list[_Difference]:
+def _compare(objects: Objects, before: str | None, after: str) -> list[_Difference]:
     def below(prefix: str, old: bytes | None, new: bytes | None) -> Iterator[_Difference]:
         olds, news = (objects.folder(key) if key else {} for key in (old, new))
         for name in olds.keys() | news.keys():
@@ -107,7 +107,7 @@ def _compare(objects: Objects, before: str, after: str) -> list[_Difference]:
                     yield _Difference(prefix + name, old_file, new_file)
                 yield from below(f"{prefix}{name}/", old_folder, new_folder)
 
-    return sorted(below("", _key_of(before), _key_of(after)))
+    return sorted(below("", None if before is None else _key_of(before), _key_of(after)))
 
 
 def _file_or_folder(key: bytes | None) -> tuple[bytes | None, bytes | None]:

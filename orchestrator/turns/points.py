@@ -107,6 +107,10 @@ class Points:
             with trio.CancelScope(shield=True), contextlib.suppress(OSError):
                 await trio.to_thread.run_sync(remove_tree, scratch)
 
+    async def write_out(self, point: Point, folder: Path) -> None:
+        """Its files, into an empty folder."""
+        await self._in_turn(lambda: self._archive.edit(None, point.tree, folder))
+
     async def are_too_many(self) -> bool:
         """Only by a tenth, since tidying reads every tree."""
         return await self._records.count_points(named=False) > self._most + self._most // 10

@@ -58,6 +58,11 @@ class Return:
 
 _TURN, _STEP, _RETURN = TypeAdapter(TurnRow), TypeAdapter(Step), TypeAdapter(Return)
 _FROM_TURN = "workspace = ? AND number >= (SELECT number FROM turns WHERE id = ?)"
+# The point of a release stays for as long as that is live, or can be gone back to.
+_MAY_GO = (
+    "FROM points WHERE workspace = ?1 AND name IS NULL AND id NOT IN"
+    " (SELECT point FROM releases WHERE workspace = ?1 AND state != 'past' AND point IS NOT NULL)"
+)
 
 
 async def with_unfinished_work(database: Database) -> set[str]:
@@ -93,17 +98,16 @@ class TurnRecords:
         )
 
     async def count_points(self, *, named: bool) -> int:
-        statement = "SELECT count(*) FROM points WHERE workspace = ? AND (name IS NOT NULL) = ?"
-        return int((await self._run(statement, self._workspace, named))[0][0])
+        which = "FROM points WHERE workspace = ?1 AND name IS NOT NULL" if named else _MAY_GO
+        return int((await self._run(f"SELECT count(*) {which}", self._workspace))[0][0])
 
     async def forget_oldest(self, keep: int) -> set[str]:
         """Points without a name go, and the turns that began at them. Gives the trees left."""
         mine = (self._workspace,)
-        unnamed = "FROM points WHERE workspace = ?1 AND name IS NULL"
-        kept = f"SELECT id {unnamed} ORDER BY id DESC LIMIT ?2"
+        kept = f"SELECT id {_MAY_GO} ORDER BY id DESC LIMIT ?2"
         began_at = "SELECT turn FROM points WHERE workspace = ?1 AND why = 'before'"
         await self.write(
-            (f"DELETE {unnamed} AND id NOT IN ({kept})", (*mine, keep)),
+            (f"DELETE {_MAY_GO} AND id NOT IN ({kept})", (*mine, keep)),
             (f"DELETE FROM turns WHERE workspace = ?1 AND id NOT IN ({began_at})", mine),
         )
         return {

@@ -115,9 +115,12 @@ class Turns:
 
     async def save(self, name: str | None) -> Point:
         point = await self.points.save(name)
-        if not self._floor.is_taken and await self.points.are_too_many():
-            await self._with_floor(self._tidy)
+        await self.tidy_if_due()
         return point
+
+    async def tidy_if_due(self) -> None:
+        if await self.points.are_too_many() and not self._floor.is_taken:
+            await self._with_floor(self._tidy)
 
     async def foresee(self, turn: str) -> Foreseen:
         return await Returning(self._parts).foresee(turn)

@@ -14,7 +14,8 @@ SHORTEST_PREFIX = 4
 
 def describe(box: Box) -> BoxInfo:
     assert box.container
-    return BoxInfo(box.container.id, box.workspace, box.spec.kind.value, box.state.value)
+    side = box.tenant.side if box.tenant else "test"
+    return BoxInfo(box.container.id, box.workspace, box.spec.kind.value, box.state.value, side=side)
 
 
 def find_box(boxes: Sequence[Box], prefix: str) -> Box:
@@ -44,6 +45,7 @@ async def measure(boxes: Sequence[Box]) -> list[BoxStats]:
         info = describe(box)
         measured[box] = BoxStats(
             *(info.id, info.workspace, info.kind, info.state),
+            side=info.side,
             memory=stats.memory,
             memory_limit=box.spec.limits.memory,
             cpu_seconds=round(stats.cpu_seconds, 3),

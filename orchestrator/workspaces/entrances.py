@@ -1,9 +1,10 @@
 """One workspace's sites, for visitors and for its browser box, and the links into them."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from orchestrator.base.names import OPERATOR, Caller
-from orchestrator.door import FrameRule, Site, Traffic
+from orchestrator.door import Exchange, FrameRule, Site, Traffic
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.evals.browser import Pages
@@ -15,7 +16,7 @@ from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.playground_sites import BoxsPlayground, PersonsPlayground
 from orchestrator.workspaces.records import Record
 from orchestrator.workspaces.signed_links import SignedLinks
-from orchestrator.workspaces.sites import Admission, BoxsSite, VisitorsSite, unpublished
+from orchestrator.workspaces.sites import Admission, BoxsSite, VisitorsSite
 
 
 class Entrances:
@@ -48,7 +49,7 @@ class Entrances:
         self._engine.hang_up()
         self._playground.hang_up()
 
-    def for_visitors(self) -> dict[str, Site]:
+    def for_visitors(self, answer_live: Callable[[Exchange], Awaitable[None]]) -> dict[str, Site]:
         addresses, access, id = self._grounds.addresses, self._grounds.access, self._record.id
         test, live = self._meters["test"].traffic, self._meters["live"].traffic
 
@@ -62,7 +63,7 @@ class Entrances:
                 self._frames(addresses), test, self._engine.answer, admission(Entrance.TEST)
             ),
             Entrance.LIVE: VisitorsSite(
-                live_frames, live, unpublished, admission(Entrance.LIVE), live=True
+                live_frames, live, answer_live, admission(Entrance.LIVE), live=True
             ),
             Entrance.PLAYGROUND: PersonsPlayground(
                 self._workspace, self._playground, test, admission(Entrance.PLAYGROUND), self._frame

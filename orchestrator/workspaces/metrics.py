@@ -50,11 +50,21 @@ class Metrics(Collector):
             ["kind", "cause"],
             registry=registry,
         )
+        self._publishes = Counter(
+            "tentbox_publishes",
+            "Publishes and returns to an earlier release, by the error's code, or `succeeded`.",
+            ["outcome"],
+            registry=registry,
+        )
 
     def count(self, event: Event) -> None:
         match event.type, event.state:
             case "build", "succeeded" | "failed":
                 self._builds.labels(event.state).observe(event.data["seconds"])
+            case "publish", "succeeded":
+                self._publishes.labels("succeeded").inc()
+            case "publish", "failed":
+                self._publishes.labels(event.data["error"]["code"]).inc()
             case "box", "gone":
                 cause = event.data["error"]["code"] if "error" in event.data else "stopped"
                 self._ends.labels(event.data["kind"], cause).inc()
@@ -95,6 +105,8 @@ class Metrics(Collector):
         for state in ("building", "awake", "asleep"):
             workspaces.add_metric([state], states[state])
         yield workspaces
+        published = sum(bool(workspace.live_version) for workspace in self._workspaces.all())
+        yield GaugeMetricFamily("tentbox_published", "Workspaces that are live.", published)
 
         tally = Tally((box.spec.kind, box.state if box.tenant else "warm") for box in pool.all())
         boxes = GaugeMetricFamily("tentbox_boxes", "Boxes.", labels=["kind", "state"])

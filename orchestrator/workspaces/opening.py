@@ -70,9 +70,6 @@ async def run_workspaces(
         if step:
             logger.info("%s", step)
 
-    for key in config.without_effect():
-        logger.warning("%s is set, but has no effect in this release.", key)
-
     all_agents = ready_agents(config) | {name: _as_agent(name, one) for name, one in agents.items()}
     memory = MemoryTable(home.memory)
 

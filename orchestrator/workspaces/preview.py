@@ -74,7 +74,7 @@ class Preview:
         try:
             if last.version:
                 self._bundles.check_stored(last.version)
-                self.engine.version = last.version
+                self.engine.restore(last.version)
         except TentError as error:
             self._built_sources, self.outcome = None, Outcome.of_trouble(error)
         self._make_known(self.outcome)

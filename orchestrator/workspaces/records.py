@@ -58,6 +58,8 @@ class Record:
     signing_key: bytes = field(default_factory=_new_key, repr=False)
     usage: Mapping[Side, Counts] = field(default_factory=dict)
     """As it was when the orchestrator began."""
+    receives: bool = False
+    """It takes bundles from another Tentbox, and so is never trusted."""
 
 
 class Records:
@@ -72,14 +74,15 @@ class Records:
     async def add(self, record: Record) -> None:
         owner = record.owner
         await self._run(
-            "INSERT INTO workspaces (id, owner, roles, created, folder, signing_key)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO workspaces (id, owner, roles, created, folder, signing_key, receives)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
             record.id,
             owner.id if owner else None,
             json.dumps(list(owner.roles) if owner else []),
             record.created,
             os.fsencode(record.folder) if record.folder else None,
             record.signing_key,
+            record.receives,
         )
 
     async def set_whole(self, workspace_id: str, whole: bool) -> None:
@@ -92,6 +95,9 @@ class Records:
     async def set_shared(self, workspace_id: str, shared: bool, allows_publish: bool) -> None:
         statement = "UPDATE workspaces SET shared = ?, allows_publish = ? WHERE id = ?"
         await self._run(statement, shared, allows_publish, workspace_id)
+
+    async def set_receives(self, workspace_id: str) -> None:
+        await self._run("UPDATE workspaces SET receives = 1 WHERE id = ?", workspace_id)
 
     async def set_title(self, workspace_id: str, title: str) -> None:
         await self._run("UPDATE workspaces SET title = ? WHERE id = ?", title, workspace_id)
@@ -188,4 +194,5 @@ def _record(row: sqlite3.Row) -> Record:
         settings=StoredSettings(env, tuple(json.loads(row["allowed_hosts"]))),
         signing_key=row["signing_key"] or _new_key(),
         usage={side: Counts(**counts) for side, counts in json.loads(row["usage"]).items()},
+        receives=bool(row["receives"]),
     )

@@ -17,6 +17,7 @@ from orchestrator.base.names import Caller, check_id
 from orchestrator.base.tasks import Background, one_round
 from orchestrator.boxes.pool import remove
 from orchestrator.door import Site
+from orchestrator.publishing.records import with_a_live_side
 from orchestrator.turns.records import with_unfinished_work
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.records import Record
@@ -39,6 +40,8 @@ class Registry:
         self._ends: dict[str, tuple[trio.CancelScope, trio.Event]] = {}
         self._being_made_or_removed: dict[str, trio.Event] = {}
         self._complained_of: set[str] = set()
+        self._to_resume: set[str] = set()
+        """Live sides that have yet to be served. One that the disk fails is tried again."""
         self._remains: dict[str, Record] = {}
         """Of workspaces whose removal failed, as on a full disk. It is tried again."""
 
@@ -68,6 +71,8 @@ class Registry:
             else:
                 self._remains[record.id] = record
         await self._erase_remains()
+        self._to_resume = await with_a_live_side(self._grounds.database)
+        await self._resume_live_sides()
         for workspace_id in await with_unfinished_work(self._grounds.database):
             if workspace := self._workspaces.get(workspace_id):
                 await workspace.turns.resume()
@@ -81,14 +86,17 @@ class Registry:
                     idle = workspace.preview.usage.idle_seconds > rest_after
                     if idle and not workspace.boxes.all():
                         await workspace.rest()
+                    if live := workspace.live_if_made:
+                        await live.look_after(rest_after)
             await trio.sleep(ROUND_INTERVAL)
-            with one_round("removals"):
+            with one_round("removals and live sides"):
                 await self._erase_remains()
+                await self._resume_live_sides()
 
     async def drain(self) -> None:
-        """Wait for the requests, builds and evals under way."""
+        """Wait for the requests, builds, evals and publishes under way."""
         for workspace in self.all():
-            workspace.entrances.hang_up()
+            workspace.hang_up()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._grounds.door.drain)
             for workspace in self.all():
@@ -96,9 +104,16 @@ class Registry:
         for workspace in self.all():
             await workspace.boxes.tenant.usage.until_unused()
             await workspace.preview.usage.until_unused()
+            if live := workspace.live_if_made:
+                await live.side.visits.until_unused()
 
     async def add(
-        self, workspace_id: str, owner: Caller | None, project: Seed | Path
+        self,
+        workspace_id: str,
+        owner: Caller | None,
+        project: Seed | Path,
+        *,
+        receives: bool = False,
     ) -> tuple[Workspace, tuple[Finding, ...]]:
         """A path is served in place. Also returns what a seed left out."""
         folder = self._grounds.home.workspace(check_id(workspace_id))
@@ -111,7 +126,8 @@ class Registry:
         if folder.is_symlink() or folder.exists():
             raise _taken(f"{folder} is in the way.", "or move that away")
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        record = Record(workspace_id, owner, now, project if isinstance(project, Path) else None)
+        in_place = project if isinstance(project, Path) else None
+        record = Record(workspace_id, owner, now, in_place, receives=receives)
         with trio.CancelScope(shield=True), self._reserving(workspace_id):
             left_out = await self._make(record, folder, project)
             workspace = await self._open(replace(record, whole=True))
@@ -153,7 +169,9 @@ class Registry:
                     settings=workspace.settings.stored,
                 )
             )
-        return workspace  # noqa: RET504 (to mypy, a cancel scope may swallow a return)
+            self._to_resume.add(workspace.id)
+            await self._resume_live_sides()
+        return workspace
 
     @contextlib.contextmanager
     def _reserving(self, workspace_id: str) -> Iterator[None]:
@@ -168,7 +186,7 @@ class Registry:
         for host, site in workspace.sites.items():
             if self._sites.get(host) is site:
                 del self._sites[host]
-        workspace.entrances.hang_up()
+        workspace.hang_up()
         scope, ended = self._ends.pop(workspace_id)
         scope.cancel()
         await remove(self._grounds.pool.boxes(workspace_id))
@@ -213,6 +231,17 @@ class Registry:
                     logger.warning("What is left of %s stays for now: %s", record.id, error)
                 self._complained_of.add(record.id)
 
+    async def _resume_live_sides(self) -> None:
+        for workspace_id in list(self._to_resume):
+            try:
+                if workspace := self._workspaces.get(workspace_id):
+                    await workspace.publisher.resume()
+                self._to_resume.discard(workspace_id)
+            except TentError as error:
+                if workspace_id not in self._complained_of:
+                    logger.warning("The live side of %s is not in order: %s", workspace_id, error)
+                self._complained_of.add(workspace_id)
+
     async def _open(self, record: Record) -> Workspace:
         await self._nursery.start(self._keep, record)
         return self._workspaces[record.id]
@@ -233,8 +262,7 @@ class Registry:
                 finally:
                     nursery.cancel_scope.cancel()  # which is how `Background` knows
                     with trio.CancelScope(shield=True):
-                        await workspace.holdings.close()
-                        await workspace.stored_log.put_away()
+                        await workspace.close()
         finally:
             ended.set()
 

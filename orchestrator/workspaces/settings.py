@@ -42,26 +42,28 @@ class Settings:
         values: dict[str, str] = json.loads(self.stored.env.get(side, b"{}"))
         return values
 
-    async def set_env(self, side: Side, values: Mapping[str, str]) -> None:
+    def env_with(self, side: Side, values: Mapping[str, str]) -> dict[str, str]:
+        """The side's env as it would be. This and the next change nothing."""
         if not isinstance(values, Mapping):
             raise TentError(Code.BAD_INPUT, "The values have no names.", "Give a dictionary.")
         _check_count(len(values), MAX_VALUES, "values on one side")
         for name, value in values.items():
             _check_value(_checked_name(name), value)
-        await self._change(lambda: self._with_env(side, self.env(side) | dict(values)))
+        self._with_env(side, env := self.env(side) | dict(values))
+        return env
 
-    async def remove_env(self, side: Side, names: Sequence[str]) -> None:
+    def env_without(self, side: Side, names: Sequence[str]) -> dict[str, str]:
         unwanted = [_checked_name(name) for name in _listed(names, MAX_VALUES, "names")]
+        values = self.env(side)
+        if unknown := [name for name in unwanted if name not in values]:
+            message = f"The {side} side of {self._id} has no value {unknown[0]}."
+            listing = f"tentbox env ls {self._id}{' --live' if side == 'live' else ''}"
+            raise TentError(Code.NOT_FOUND, message, f"`{listing}` shows what is there.")
+        return {name: value for name, value in values.items() if name not in unwanted}
 
-        def without() -> StoredSettings:
-            values = self.env(side)
-            if unknown := [name for name in unwanted if name not in values]:
-                message = f"The {side} side of {self._id} has no value {unknown[0]}."
-                listing = f"tentbox env ls {self._id}{' --live' if side == 'live' else ''}"
-                raise TentError(Code.NOT_FOUND, message, f"`{listing}` shows what is there.")
-            return self._with_env(side, {n: v for n, v in values.items() if n not in unwanted})
-
-        await self._change(without)
+    async def change_env(self, side: Side, env: Callable[[], Mapping[str, str]]) -> None:
+        """`env` is one of those two, and is asked once no other change can come between."""
+        await self._change(lambda: self._with_env(side, env()))
 
     async def add_hosts(self, hosts: Sequence[str]) -> None:
         entries = set(map(_checked_host, _listed(hosts, MAX_HOSTS, "hosts")))

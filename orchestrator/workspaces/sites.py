@@ -69,10 +69,6 @@ class BoxsSite:
         await self.serve(exchange)
 
 
-async def unpublished(exchange: Exchange) -> None:
-    raise TentError(Code.NOT_FOUND, "Nothing is published here.", "Check the address.")
-
-
 async def _enter(links: SignedLinks, exchange: Exchange) -> None:
     await exchange.respond(await links.trade(exchange.request))
 

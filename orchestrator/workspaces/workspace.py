@@ -1,7 +1,8 @@
 """One workspace's parts, wired together."""
 
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+import heapq
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from orchestrator.base.events import Listeners
 from orchestrator.base.logs import Log
 from orchestrator.base.shapes.turns import Point
 from orchestrator.base.shapes.watching import LogLine
-from orchestrator.base.shapes.workspaces import Info, WorkspaceState
+from orchestrator.base.shapes.workspaces import Info, Side, WorkspaceState
 from orchestrator.base.tasks import Background
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.pool import remove
@@ -23,6 +24,7 @@ from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.builds.packages.dependencies import Dependencies
+from orchestrator.door import Exchange
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.engine.room import Supplies
@@ -32,6 +34,7 @@ from orchestrator.evals.output_console import Entry
 from orchestrator.evals.sharing import Sharing
 from orchestrator.evals.subject import Build
 from orchestrator.playground.calls import OpenFile
+from orchestrator.publishing.publisher import Publisher
 from orchestrator.turns.points import Points
 from orchestrator.turns.records import TurnRecords
 from orchestrator.turns.site import Parts
@@ -41,6 +44,7 @@ from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import totals
 from orchestrator.workspaces.entrances import Entrances
 from orchestrator.workspaces.grounds import Grounds
+from orchestrator.workspaces.live_parts import LiveParts
 from orchestrator.workspaces.outcome import Retry
 from orchestrator.workspaces.preview import Preview
 from orchestrator.workspaces.records import Record
@@ -67,7 +71,9 @@ class Workspace:
         """Grows whenever the project's files may have changed."""
         self.changes = Listeners[()]()
         self._grounds = grounds
-        self._editing = trio.StrictFIFOLock()
+        self.editing = trio.StrictFIFOLock()
+        self.live_if_made: LiveParts | None = None
+        """Most workspaces are never published, and pay nothing for a live side."""
 
         self.settings = Settings(record, grounds.records)
         self._meters = grounds.counting.meters(record)
@@ -75,7 +81,7 @@ class Workspace:
         tenant = Tenant(
             record.id,
             owner.id if owner else None,
-            grounds.trusts(owner),
+            grounds.trusts(owner) and not record.receives,
             self.log,
             meter.build_time,
             meter.box_time,
@@ -111,7 +117,7 @@ class Workspace:
         )
         self.engine = self.preview.engine
         self.entrances = Entrances(self, record, grounds, self.engine, self._meters)
-        self.sites = self.entrances.for_visitors()
+        self.sites = self.entrances.for_visitors(self._answer_live)
         self.evaluator = Evaluator(
             self.boxes, self.entrances.for_a_browser_box, self, grounds.config.sleep_after
         )
@@ -123,6 +129,22 @@ class Workspace:
     @property
     def url(self) -> str:
         return self._grounds.addresses.url(self.id, Entrance.TEST)
+
+    @property
+    def live(self) -> LiveParts:
+        if not self.live_if_made:
+            self.boxes.background.check_open()  # Nobody would close it.
+            meter = self._meters["live"]
+            self.live_if_made = LiveParts(self, self._grounds, meter, self._on_progress)
+        return self.live_if_made
+
+    @property
+    def publisher(self) -> Publisher:
+        return self.live.publisher
+
+    @property
+    def live_version(self) -> str | None:
+        return self.live_if_made.side.version if self.live_if_made else None
 
     @property
     def build(self) -> Build:
@@ -143,11 +165,13 @@ class Workspace:
     def state(self) -> WorkspaceState:
         if self.preview.is_building:
             return "building"
-        return "awake" if any(box.alive for box in self.boxes.all()) else "asleep"
+        return "awake" if any(box.alive for box in self._grounds.pool.boxes(self.id)) else "asleep"
 
     async def sleep(self) -> None:
-        await remove(self.boxes.all())
+        await remove(self._grounds.pool.boxes(self.id))
         await self.rest()
+        if self.live_if_made:
+            await self.live_if_made.rest()
 
     async def rest(self) -> None:
         """Let go of all that can be had again, so that a thousand sleepers cost little."""
@@ -157,14 +181,20 @@ class Workspace:
         await self.stored_log.put_away()
 
     async def wake(self) -> None:
-        """Have the room up or, for a project without a server, the build box."""
+        """Have the room up or, for a project without a server, the build box. The live room too."""
+        if self.live_version:
+            await self.live.side.engine.wake()
+            if not self.version:
+                return  # as in one that only receives
         if not self.version:
             await self.preview.settled()
         if not await self.engine.wake():
             await self.start_box(Kind.BUILD)
 
-    async def start_box(self, kind: Kind) -> Box | None:
+    async def start_box(self, kind: Kind, side: Side = "test") -> Box | None:
         """The running box of this kind. None for a room, if there is no server."""
+        if side == "live":  # Its other boxes last for one publish.
+            return await self.live.side.engine.wake() if kind is Kind.ROOM else None
         match kind:
             case Kind.ROOM:
                 return await self.engine.wake()
@@ -196,13 +226,13 @@ class Workspace:
     async def edit(self, edit: Edit) -> None:
         """Starts a build, and does not wait for it. No build ever gets a part of the edit."""
         turn = contextlib.nullcontext() if edit.is_one_rename else self.builder.turn
-        async with turn, self._editing:
+        async with turn, self.editing:
             await trio.to_thread.run_sync(edit.apply, self.project)
             self.note_edit()
 
     @contextlib.asynccontextmanager
     async def held_still(self) -> AsyncIterator[Still]:
-        async with self.builder.turn, self._editing:
+        async with self.builder.turn, self.editing:
             yield Still(self.project, self.builder)
 
     async def rebuild(self, removed: Sequence[str] = ()) -> tuple[Finding, ...]:
@@ -245,6 +275,25 @@ class Workspace:
     async def read_log(self) -> list[LogLine]:
         return await self.stored_log.read()
 
+    async def read_both_logs(self) -> list[LogLine]:
+        """For the product. Agents and playgrounds get `read_log`, which is the test side's."""
+        live = await self.live.stored_log.read()
+        test = await self.stored_log.read()
+        live += [line for line in self.live.log.lines() if not live or line.time > live[-1].time]
+        return list(heapq.merge(test, live, key=lambda line: line.time))
+
+    def hang_up(self) -> None:
+        """End the streams that would otherwise never end."""
+        self.entrances.hang_up()
+        if self.live_if_made:
+            self.live_if_made.side.engine.hang_up()
+
+    async def close(self) -> None:
+        await self.holdings.close()
+        await self.stored_log.put_away()
+        if self.live_if_made:
+            await self.live_if_made.close()
+
     def info(self) -> Info:
         addresses, owner = self._grounds.addresses, self.record.owner
         return Info(
@@ -263,6 +312,7 @@ class Workspace:
             progress=self.progress,
             turn=self.turns.working,
             live_url=addresses.url(self.id, Entrance.LIVE),
+            live_version=self.live_version,
         )
 
     def _parts_for_turns(self, folder: Path) -> Parts:
@@ -271,6 +321,9 @@ class Workspace:
         points = Points(records, folder, self.project, most, grounds.pool.host.check_space)
         snapshots = Snapshots(folder / "snapshots", self.holdings)
         return Parts(self, grounds.staff, records, points, snapshots, Listeners[str]())
+
+    def _answer_live(self, exchange: Exchange) -> Awaitable[None]:
+        return self.live.side.answer(exchange)
 
     def _on_new_version(self) -> None:
         # A share's reports must not be those of an older version.

@@ -233,7 +233,7 @@ class Workspaces(
         return Verdict(workspace.version, outcome.findings)
 
     async def logs(self, id: str, *, caller: Caller | None = None) -> list[LogLine]:
-        return await (await self._get(id, caller)).stored_log.read()
+        return await (await self._get(id, caller)).read_both_logs()
 
     @contextlib.asynccontextmanager
     async def follow_logs(
@@ -242,9 +242,10 @@ class Workspaces(
         """What `logs` gives, and then each new line, until the workspace is removed."""
         workspace, feed = await self._get(id, caller), Feed[LogLine]()
         with self._until_removed(id, feed.end):
-            for line in await workspace.stored_log.read():
+            for line in await workspace.read_both_logs():
                 feed.put(line)
-            with listening(workspace.log.listeners, feed.put):
+            test, live = workspace.log.listeners, workspace.live.log.listeners
+            with listening(test, feed.put), listening(live, feed.put):
                 yield feed
 
     @contextlib.asynccontextmanager

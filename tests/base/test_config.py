@@ -118,12 +118,6 @@ def test_options_win_over_the_file_key_by_key(load):
     assert (config.door.listen.port, config.boxes.pids, config.boxes.cpus) == (9000, 99, 2)
 
 
-def test_a_setting_that_nothing_acts_on_is_known_as_such(load):
-    assert load(CLEAN).without_effect() == []
-    assert load("turns_kept = 3\nlazy = false").without_effect() == ["lazy"]
-    assert load(f"mail = true\n{SMTP}").without_effect() == []
-
-
 @pytest.mark.parametrize(
     ("content", "told"),
     [

@@ -11,7 +11,7 @@ Omitted = Literal["binary", "file too large", "diff too large"]
 Change = Literal["added", "changed", "removed"]
 Amounts = Mapping[str, int | float]
 """By unit, such as `tokensIn`, `tokensOut` and `calls`."""
-Why = Literal["save", "before", "after", "back", "overwritten"]
+Why = Literal["save", "before", "after", "back", "overwritten", "publish"]
 State = Literal["working", "done", "stopped", "undone"]
 Stopped = Literal["budget", "rounds", "refused", "person", "error"]
 Then = Literal["refuse", "stop"]

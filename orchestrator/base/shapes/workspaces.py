@@ -65,6 +65,7 @@ class BoxInfo:
     """None for a warm box, which is listed only when asked for."""
     kind: str
     state: str
+    side: Side = field(default="test", kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

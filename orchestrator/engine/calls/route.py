@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from orchestrator.base.bundle import Bundle
 from orchestrator.base.errors import Code, TentError
-from orchestrator.door import Exchange, Headers, Response, as_told, refusal
+from orchestrator.door import Exchange, Headers, Response, as_told, refusal, without_internals
 from orchestrator.engine.calls.budget import Charge
 from orchestrator.engine.calls.call import Call
+from orchestrator.engine.calls.thrown import ThrownError
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.values import MAX_JSON
 
@@ -26,14 +27,19 @@ async def answer_call(
         message = f"A call is a POST, and this is a {request.method}."
         raise TentError(Code.BAD_INPUT, message, "POST its input as JSON.")
     call = Call(request.path.removeprefix(PREFIX), exchange.caller)
-    is_query = call.function_in(bundle).kind == "query"
+    live = holdings.side == "live"
+    try:
+        is_query = call.function_in(bundle).kind == "query"
+    except TentError as error:
+        raise (without_internals(error) if live else error) from None
     with Charge(holdings.budget) as charge:
         call.given = await exchange.read_body(MAX_JSON, charge.add)
         stamp = holdings.changes.stamp
         try:
             value = await run(call)
         except TentError as error:
-            response = refusal(request, as_told(error, request.host, live=holdings.side == "live"))
+            told = without_internals(error) if live and isinstance(error, ThrownError) else error
+            response = refusal(request, as_told(told, request.host, live=live))
         else:
             charge.add_anyway(2 * len(value))
             response = Response(200, JSON_HEADERS, b'{"ok":true,"value":%b}' % value)

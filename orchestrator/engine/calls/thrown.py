@@ -28,15 +28,21 @@ _PASSED_ON = {
 }
 
 
+class ThrownError(TentError):
+    """A function's own failure. Its words are the room's, and may name tables, hosts or values."""
+
+
 def read_thrown(body: bytes, function: str, workspace: str) -> TentError:
     match parse(body, "The function's error"):
         case {"code": str(code), "message": str(message), "fix": str(fix)} if code in _PASSED_ON:
-            return TentError(_PASSED_ON[code], _text(message), _text(fix))
+            return ThrownError(_PASSED_ON[code], _text(message), _text(fix))
         case {"message": str(message)}:
             said = f"{function} failed: {_text(message)}"
         case _:
             said = f"{function} failed."
-    return TentError(Code.CALL_FAILED, said, f"`tentbox logs {workspace}` has where it was thrown.")
+    return ThrownError(
+        Code.CALL_FAILED, said, f"`tentbox logs {workspace}` has where it was thrown."
+    )
 
 
 def _text(claim: str) -> str:

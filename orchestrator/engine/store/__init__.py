@@ -1,7 +1,7 @@
 """One side's tables in SQLite: the row operations, and the changes from version to version."""
 
-from orchestrator.engine.store.store import Store
+from orchestrator.engine.store.store import Changing, Store
 from orchestrator.engine.store.transactions import Transaction
 from orchestrator.engine.store.views import View
 
-__all__ = ["Store", "Transaction", "View"]
+__all__ = ["Changing", "Store", "Transaction", "View"]

@@ -32,7 +32,15 @@ class Fill(NamedTuple):
 class Change:
     """Edits the catalog that it is given, and only reads the store."""
 
-    def __init__(self, connection: Connection | None, catalog: Catalog, problems: Problems) -> None:
+    def __init__(
+        self,
+        connection: Connection | None,
+        catalog: Catalog,
+        problems: Problems,
+        setting_aside: bool,
+    ) -> None:
+        """`setting_aside` has all that is gone set aside, as if `removed` named it."""
+        self._setting_aside = setting_aside
         self._connection = connection
         self._catalog = catalog
         self._problems = problems
@@ -83,7 +91,7 @@ class Change:
             problems.swap(scope, name, declared[name].was, [declared[name], *places])
         new = matching.new
         for one in matching.gone:
-            one.state = "aside" if one.name in removed else "dropped"
+            one.state = "aside" if one.name in removed or self._setting_aside else "dropped"
             kept.sort(key=lambda other: other is one)  # the latest to go is the first to return
             if one.state == "aside":
                 continue

@@ -12,13 +12,21 @@ from orchestrator.engine.values import MisfitError, fitted
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Each method gives the id of a row, if there is one. A table yet to be made has none."""
+    """Most methods give the id of a row, if there is one. A table yet to be made has none."""
 
     connection: Connection | None
     table: int
 
     def any_row(self) -> str | None:
         return self._first("1")
+
+    def count(self, column: int | None = None) -> int:
+        """Of all rows, or of those with a value in this column."""
+        if not self.connection:
+            return 0
+        self.connection.give_up_if_unwanted()
+        counted = f"c{column}" if column else "*"
+        return self.connection.number(f"SELECT count({counted}) FROM t{self.table}")
 
     def without_owner(self) -> str | None:
         return self._first("owner IS NULL")

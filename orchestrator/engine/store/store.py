@@ -1,9 +1,9 @@
 """One side's store: one writer at a time, and a few readers beside it."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import trio
 
@@ -11,10 +11,12 @@ from orchestrator.base.definitions import Definitions
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
 from orchestrator.base.shapes.data import Rows
+from orchestrator.base.shapes.publishing import Effect
 from orchestrator.engine.store import asks, catalog, snapshots
 from orchestrator.engine.store.catalog import Catalog, KeptTable, digest_of
 from orchestrator.engine.store.changes import Change, Fill
 from orchestrator.engine.store.file import Connection, StoreFile
+from orchestrator.engine.store.impact import impact_of
 from orchestrator.engine.store.problems import contradictions
 from orchestrator.engine.store.reading import every_owners, read
 from orchestrator.engine.store.schema import conform
@@ -25,6 +27,18 @@ from orchestrator.engine.store.worker import Worker, closed
 READERS = 4
 
 T = TypeVar("T")
+
+
+class Changing(NamedTuple):
+    """How a publish changes tables."""
+
+    setting_aside: bool = False
+    """All that is gone is set aside, as if `removed` named it."""
+    vet: Callable[[Sequence[Effect]], None] | None = None
+    """Is given the impact once no other write can come between, in a thread. It may refuse."""
+
+
+_PLAINLY = Changing()
 
 
 class Store:
@@ -74,13 +88,29 @@ class Store:
         finally:
             self._give_back(reader)
 
-    async def apply(self, definitions: Definitions | None) -> View:
+    async def impact(
+        self, definitions: Definitions | None, *, setting_aside: bool = False
+    ) -> tuple[Effect, ...] | None:
+        """None if `apply` would do nothing. Raises as `would_change` does."""
+
+        def work(connection: Connection | None) -> tuple[Effect, ...] | None:
+            planned, fills = _planned(connection, definitions or Definitions(), setting_aside)
+            return None if fills is None else impact_of(connection, _catalog(connection), planned)
+
+        return await self._read_if_made(work)
+
+    async def is_at(self, definitions: Definitions | None) -> bool:
+        """Whether these are the tables that were applied last."""
+        digest = digest_of(definitions.tables if definitions else {})
+        return await self._read_if_made(lambda connection: _catalog(connection).is_at(digest))
+
+    async def apply(self, definitions: Definitions | None, how: Changing = _PLAINLY) -> View:
         wanted, writer = definitions or Definitions(), self._writer
         async with self._writing:
             if not await writer.on_file(lambda: self._make_file_for(wanted)):
                 return View()
             try:
-                view = await writer.run(lambda connection: self._change(connection, wanted))
+                view = await writer.run(lambda connection: self._change(connection, wanted, how))
                 await trio.lowlevel.checkpoint_if_cancelled()
                 await writer.finish(Connection.commit)
             except BaseException:
@@ -92,7 +122,7 @@ class Store:
         """Of a version that was applied before. If the store does not know it, it is applied."""
 
         def find(connection: Connection | None) -> View | None:
-            known = catalog.load(connection) if connection else Catalog()
+            known = _catalog(connection)
             layout = known.layout(digest_of(definitions.tables))
             return view_of(definitions.tables, known, layout) if layout else None
 
@@ -229,11 +259,13 @@ class Store:
         self._file.create()
         return True
 
-    def _change(self, connection: Connection, definitions: Definitions) -> View:
+    def _change(self, connection: Connection, definitions: Definitions, how: Changing) -> View:
         self._file.begin(connection)
         self._current = None
-        planned, fills = _planned(connection, definitions)
+        planned, fills = _planned(connection, definitions, how.setting_aside)
         if fills is not None:
+            if how.vet:
+                how.vet(impact_of(connection, _catalog(connection), planned))
             conform(connection, self._file, planned, fills)
             catalog.save(connection, planned)
         if not definitions.tables:
@@ -247,19 +279,20 @@ class Store:
         return self._current
 
 
+def _catalog(connection: Connection | None) -> Catalog:
+    return catalog.load(connection) if connection else Catalog()
+
+
 def _planned(
-    connection: Connection | None, definitions: Definitions
+    connection: Connection | None, definitions: Definitions, setting_aside: bool = False
 ) -> tuple[Catalog, list[Fill] | None]:
     """The catalog as it would be, and the defaults to fill in: None if nothing changes."""
     problems = contradictions(definitions)
-    planned, digest = (
-        catalog.load(connection) if connection else Catalog(),
-        digest_of(definitions.tables),
-    )
+    planned, digest = _catalog(connection), digest_of(definitions.tables)
     if planned.is_at(digest):
         problems.raise_any()
         return planned, None
-    change = Change(connection, planned, problems)
+    change = Change(connection, planned, problems, setting_aside)
     change.plan(definitions)
     problems.raise_any()
     planned.add_layout(digest)

@@ -25,6 +25,7 @@ _WHY = {
     "after": "after the turn",
     "back": "gone back to",
     "overwritten": "saved before going back",
+    "publish": "saved to be published",
 }
 
 

@@ -38,8 +38,9 @@ class BoxOperations(Operations):
             fix = "Use `tentbox box stop`. Another is then started by itself."
             raise TentError(Code.BAD_INPUT, "That box is warm, and serves no workspace.", fix)
         workspace = self._registry.get(found.workspace)
+        side = box_control.describe(found).side
         await remove([found])
-        return box_control.describe(await workspace.start_box(found.spec.kind) or found)
+        return box_control.describe(await workspace.start_box(found.spec.kind, side) or found)
 
     async def box_prune(self, *, idle: bool = False, caller: Caller | None = None) -> Pruned:
         """Remove strays now. With `idle`, also every workspace's box that is not in use."""
@@ -58,7 +59,7 @@ class BoxOperations(Operations):
     async def _boxes(self, id: str | None, caller: Caller | None) -> list[Box]:
         """Those that have a container, and that the caller may see."""
         if id is not None:
-            boxes = (await self._get(id, caller)).boxes.all()
+            boxes = self._grounds.pool.boxes((await self._get(id, caller)).id)
         elif caller is None:
             boxes = self._grounds.pool.all()
         else:

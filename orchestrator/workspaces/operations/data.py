@@ -59,6 +59,7 @@ class DataOperations(Operations):
 
     async def _engine(self, id: str, live: bool, caller: Caller | None) -> Engine:
         workspace = await self._get(id, caller)
-        if live:
-            raise TentError(Code.NOT_FOUND, f"{id} is not published.", "Ask its test side.")
-        return workspace.engine
+        if live and not workspace.live_version:
+            fix = f"Run `tentbox publish {id}`, or ask its test side."
+            raise TentError(Code.NOT_FOUND, f"{id} is not published.", fix)
+        return workspace.live.side.engine if live else workspace.engine

@@ -3,7 +3,7 @@
 from orchestrator.base.names import Caller
 from orchestrator.base.shapes.publishing import Published, Release
 from orchestrator.base.shapes.workspaces import Info
-from orchestrator.workspaces.operations.base import Operations
+from orchestrator.workspaces.operations.base import Operations, checked_limit
 
 
 class PublishingOperations(Operations):
@@ -19,14 +19,21 @@ class PublishingOperations(Operations):
         caller: Caller | None = None,
     ) -> Published:
         """Build a point as a release, check it, and switch the live side to it."""
-        raise NotImplementedError
+        publisher = (await self._get(id, caller)).publisher
+        if back:
+            return await publisher.back(message=message, dry_run=dry_run, caller=caller)
+        return await publisher.publish(
+            message=message, dry_run=dry_run, accept_impact=accept_impact, caller=caller
+        )
 
     async def releases(
         self, id: str, *, limit: int = 100, caller: Caller | None = None
     ) -> list[Release]:
         """What has been live, the oldest first."""
-        raise NotImplementedError
+        return await (await self._get(id, caller)).publisher.releases(checked_limit(limit))
 
     async def unpublish(self, id: str, *, caller: Caller | None = None) -> Info:
         """Take the live side down. Its data stays, for the next publish."""
-        raise NotImplementedError
+        workspace = await self._get(id, caller)
+        await workspace.publisher.unpublish()
+        return workspace.info()

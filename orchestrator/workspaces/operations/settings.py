@@ -1,6 +1,7 @@
 """A workspace's env, secrets and allowed hosts."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from orchestrator.base.names import Caller
 from orchestrator.base.shapes.workspaces import Info, SecretInfo, Side
@@ -20,7 +21,7 @@ class SettingsOperations(Operations):
         """Give one side values over its .env files, as one step. A failed build is no error."""
         workspace = await self._get(id, caller)
         return await _change_env(
-            workspace, live, lambda side: workspace.settings.set_env(side, values)
+            workspace, live, lambda side: workspace.settings.env_with(side, values)
         )
 
     async def env_ls(
@@ -33,7 +34,7 @@ class SettingsOperations(Operations):
     ) -> Info:
         workspace = await self._get(id, caller)
         return await _change_env(
-            workspace, live, lambda side: workspace.settings.remove_env(side, names)
+            workspace, live, lambda side: workspace.settings.env_without(side, names)
         )
 
     async def allow_add(
@@ -86,12 +87,17 @@ class SettingsOperations(Operations):
 
 
 async def _change_env(
-    workspace: Workspace, live: bool, change: Callable[[Side], Awaitable[None]]
+    workspace: Workspace, live: bool, env_of: Callable[[Side], Mapping[str, str]]
 ) -> Info:
-    async def change_and_apply() -> None:
-        await change(side_of(live))
-        if not live:
-            await workspace.apply_env()
+    env = partial(env_of, side_of(live))
+    store = partial(workspace.settings.change_env, side_of(live), env)
 
-    await to_the_end(workspace, change_and_apply)
+    async def store_and_apply() -> None:
+        await store()
+        await workspace.apply_env()
+
+    if live:
+        await workspace.publisher.change_env(env, store)
+    else:
+        await to_the_end(workspace, store_and_apply)
     return workspace.info()

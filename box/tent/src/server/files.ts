@@ -16,8 +16,17 @@ export function serverFiles(
   // A build empties its output folder, of which the project may have had an old one.
   const own = mirror.files.filter((file) => fs.existsSync(mirror.pathOf(file)))
   const files = new Map([...own.map((file) => [file, mirror.content(file)] as const), ...built])
-  files.set(MANIFEST_FILE, contentOf(JSON.stringify(manifest)))
+  files.set(MANIFEST_FILE, contentOf(JSON.stringify(withoutMapsInARelease(manifest))))
   return { entry: entry ?? null, files }
+}
+
+function withoutMapsInARelease(manifest: Manifest): Manifest {
+  if (manifest.mode !== 'release') return manifest
+  const modules = Object.entries(manifest.modules).map(([file, module]) => {
+    const code = module.code?.replace(/\/\/# sourceMappingURL=\S*\n$/, '')
+    return [file, { ...module, code }]
+  })
+  return { ...manifest, modules: Object.fromEntries(modules) }
 }
 
 /**
