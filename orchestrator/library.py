@@ -66,7 +66,7 @@ async def open_workspaces(
         settings = load_config(found, file, {**options, "listen": str(listen)})
     keys = Keys(settings.api.keys if settings.api.listen else {})
     running = run_workspaces(found, settings, identify, may, counting, agents or {}, ConsoleSite)
-    async with running as opened, serving_api(opened, found, settings.api, keys) as calls:
+    async with running as opened, serving_api(opened, found, settings, keys) as calls:
         yield opened.workspaces
         with trio.move_on_after(settings.drain_timeout):
             await opened.drain()

@@ -1,11 +1,12 @@
 """The routes for single boxes."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from orchestrator.api.answers import Success, success
+from orchestrator.api.answers import Failure, Success, success
+from orchestrator.api.openapi import answers
 from orchestrator.api.routing import Body, Calling, Operations, new_router
 from orchestrator.api.streams import ExecStream
 from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
@@ -17,7 +18,20 @@ class Exec(Body):
     command: Annotated[list[str], Field(min_length=1)]
 
 
-@router.post("/workspaces/{id}/exec", response_class=Response)
+class Output(BaseModel):
+    stream: Literal["stdout", "stderr"]
+    data: Annotated[str, Field(json_schema_extra={"contentEncoding": "base64"})]
+
+
+class Exit(BaseModel):
+    exit: int
+
+
+@router.post(
+    "/workspaces/{id}/exec",
+    response_class=Response,
+    responses=answers("application/x-ndjson", item=Output | Success[Exit] | Failure),
+)
 async def box_exec(workspaces: Operations, caller: Calling, id: str, body: Exec) -> Response:
     """Lines of JSON: `{stream, data}` with the output in Base64, then an answer as usual."""
     await workspaces.info(id, caller=caller)

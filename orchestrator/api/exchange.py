@@ -1,5 +1,7 @@
 """One request's body and its answer, within the limits of size and time."""
 
+from collections.abc import Callable
+
 import trio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -21,6 +23,7 @@ PIECE = 256 * KB
 class Exchange:
     def __init__(self, scope: Scope, receive: Receive, send: Send, connection: Connection) -> None:
         self.received = 0
+        self.on_received: Callable[[], None] = lambda: None
         self._receive, self._send, self._connection = receive, send, connection
         self._limit = MAX_ARCHIVE if scope["method"] == "PUT" else MAX_JSON
         headers = Headers(scope=scope)
@@ -37,6 +40,7 @@ class Exchange:
             message = await self._next()
             self.received += len(message.get("body", b""))
             self._check_size(self.received)
+            self.on_received()
             return message
         raise HTTPException(408, f"no more of the body came in {self._connection.timeout:g} s")
 

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from orchestrator.api.answers import Success, success
+from orchestrator.api.openapi import answers
 from orchestrator.api.routing import (
     TAR_BODY,
     Body,
@@ -43,7 +44,11 @@ async def files(workspaces: Operations, caller: Calling, id: str) -> Response:
     return success(await workspaces.files(id, caller=caller))
 
 
-@router.get("/workspaces/{id}/files/{path:path}", response_class=Response)
+@router.get(
+    "/workspaces/{id}/files/{path:path}",
+    response_class=Response,
+    responses=answers("application/octet-stream", headers={"ETag": "The SHA-256, in quotes."}),
+)
 async def read(workspaces: Operations, caller: Calling, id: str, path: str) -> Response:
     """The file's bytes. `ETag` holds their SHA-256, for the `expect` of a write."""
     content = await workspaces.read(id, path, caller=caller)
@@ -71,7 +76,11 @@ async def unpack(
         return success(await workspaces.unpack(id, archive, replace=replace, caller=caller))
 
 
-@router.get("/workspaces/{id}/export", response_class=Response)
+@router.get(
+    "/workspaces/{id}/export",
+    response_class=Response,
+    responses=answers("application/x-tar", headers={"Tent-Left-Out": "Findings, as JSON."}),
+)
 async def export(workspaces: Operations, caller: Calling, id: str) -> Response:
     """A tar file. `Tent-Left-Out` holds the findings for what is not in it, as JSON."""
     with contextlib.ExitStack() as on_failure:

@@ -9,16 +9,18 @@ from orchestrator.api.answers import failure
 from orchestrator.api.callers import Keys, caller_of
 from orchestrator.api.connections import Connection
 from orchestrator.api.exchange import Exchange
+from orchestrator.api.loads import Loads
 from orchestrator.base.errors import TentError
 from orchestrator.base.usage import Usage
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, keys: Keys | None, calls: Usage) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys | None, calls: Usage, loads: Loads) -> None:
         """Without `keys`, whoever can connect is the operator."""
         self._app = app
         self._keys = keys
         self._calls = calls
+        self._loads = loads
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -31,7 +33,9 @@ class Gate:
             try:
                 holder = self._keys.holder(headers) if self._keys else None
                 stack.enter_context(connection.serving())
-                scope["state"]["caller"] = caller_of(headers, holder)
+                scope["state"]["caller"] = caller = caller_of(headers, holder)
+                if caller:
+                    stack.enter_context(self._loads.holding(caller, exchange))
             except TentError as error:
                 app = failure(error)
             else:

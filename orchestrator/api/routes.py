@@ -6,6 +6,7 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from orchestrator.api.answers import Success, success
+from orchestrator.api.openapi import answers
 from orchestrator.api.routing import (
     TAR_BODY,
     Body,
@@ -17,6 +18,7 @@ from orchestrator.api.routing import (
 from orchestrator.api.streams import while_connected
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.quotas import OwnerQuotas
 from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.shapes.workspaces import Info, Status, Verdict
 
@@ -54,6 +56,16 @@ class Inspect(Body):
 @router.get("/status", response_model=Success[Status])
 async def status(workspaces: Operations, caller: Calling) -> Response:
     return success(await workspaces.status(caller=caller))
+
+
+@router.get("/templates", response_model=Success[list[str]])
+async def templates(workspaces: Operations, caller: Calling) -> Response:
+    return success(await workspaces.templates(caller=caller))
+
+
+@router.get("/quotas", response_model=Success[OwnerQuotas])
+async def quotas(workspaces: Operations, caller: Calling, owner: str | None = None) -> Response:
+    return success(await workspaces.quotas(owner, caller=caller))
 
 
 @router.get("/workspaces", response_model=Success[list[Info]])
@@ -165,7 +177,7 @@ async def eval(
         return success(await workspaces.eval(id, body.source, io=body.io, caller=caller))
 
 
-@router.post("/workspaces/{id}/shot", response_class=Response)
+@router.post("/workspaces/{id}/shot", response_class=Response, responses=answers("image/png"))
 async def shot(workspaces: Operations, caller: Calling, id: str) -> Response:
     """A PNG of the output."""
     return Response(await workspaces.shot(id, caller=caller), media_type="image/png")

@@ -11,9 +11,14 @@ from pydantic import BaseModel, ConfigDict
 
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.names import Caller
+from orchestrator.base.quantities import MB
+from orchestrator.boxes.host import Host
 from orchestrator.workspaces.workspaces import Workspaces
 
-TAR_BODY = {"requestBody": {"required": True, "content": {"application/x-tar": {}}}}
+_TAR = {"type": "string", "contentMediaType": "application/x-tar"}
+TAR_BODY = {"requestBody": {"required": True, "content": {"application/x-tar": {"schema": _TAR}}}}
+# It is taken even on a disk that is nearly full, since it may replace a larger project.
+SMALL_ARCHIVE = 8 * MB
 
 
 def new_router() -> APIRouter:
@@ -42,10 +47,13 @@ class Body(BaseModel):
 
 @contextlib.asynccontextmanager
 async def received_archive(request: Request) -> AsyncIterator[BinaryIO]:
+    host: Host = request.app.state.host
     with disk_errors("receive the project"):
-        archive = tempfile.TemporaryFile(dir=request.app.state.home.path)  # noqa: SIM115
+        archive = tempfile.TemporaryFile(dir=host.home)  # noqa: SIM115
     with archive:
         async for chunk in request.stream():
+            if archive.tell() > SMALL_ARCHIVE:
+                host.check_space()
             with disk_errors("receive the project"):
                 await trio.to_thread.run_sync(archive.write, chunk)
         archive.seek(0)

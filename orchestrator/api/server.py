@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
-from hypercorn.config import Config
+from hypercorn.config import Config as HypercornConfig
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
@@ -18,7 +18,8 @@ from orchestrator.api.app import make_app
 from orchestrator.api.callers import Keys
 from orchestrator.api.connections import Connections
 from orchestrator.api.gate import Gate
-from orchestrator.base.config_api import ApiConfig
+from orchestrator.api.loads import Loads
+from orchestrator.base.config import Config
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
@@ -27,6 +28,7 @@ from orchestrator.base.quantities import KB
 from orchestrator.base.sockets import accept, listen_unix
 from orchestrator.base.tasks import open_nursery
 from orchestrator.base.usage import Usage
+from orchestrator.boxes.host import Host
 from orchestrator.workspaces.opening import Opened
 
 # The most roles, each of the longest name in ASCII, and a path beside them.
@@ -37,20 +39,23 @@ logger = logging.getLogger(__name__)
 
 @contextlib.asynccontextmanager
 async def serving_api(
-    opened: Opened, home: Home, config: ApiConfig, keys: Keys
+    opened: Opened, home: Home, config: Config, keys: Keys
 ) -> AsyncIterator[Usage]:
     """Gives the calls under way, for a drain to wait for."""
-    calls, app = Usage(), make_app(opened.workspaces, home)
+    calls, app = Usage(), make_app(opened.workspaces, Host(home.path, config.boxes))
+    api, loads = config.api, Loads(config.quotas)
     with disk_errors("make the API's socket"):
         listener = listen_unix(home.socket, 0o600)
     try:
         async with listener, open_nursery() as nursery:
-            nursery.start_soon(_serve, listener, Gate(app, None, calls), Connections())
+            nursery.start_soon(_serve, listener, Gate(app, None, calls, loads), Connections())
             if opened.api_listener:
                 # The door, boxes and builds must still find descriptors.
                 descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-                on_tcp = Connections(min(config.connections, descriptors // 10), config.timeout)
-                nursery.start_soon(_serve, opened.api_listener, Gate(app, keys, calls), on_tcp)
+                on_tcp = Connections(min(api.connections, descriptors // 10), api.timeout)
+                nursery.start_soon(
+                    _serve, opened.api_listener, Gate(app, keys, calls, loads), on_tcp
+                )
             yield calls
     finally:
         home.socket.unlink(missing_ok=True)
@@ -61,7 +66,7 @@ async def _serve(listener: trio.SocketListener, gate: Any, connections: Connecti
 
     Only closing its socket frees it from a client that has stopped reading.
     """
-    config, context = Config(), WorkerContext(None)
+    config, context = HypercornConfig(), WorkerContext(None)
     config.errorlog = logger
     config.include_server_header = False
     config.h11_max_incomplete_size = MAX_HEAD

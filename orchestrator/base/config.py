@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from orchestrator.base.config_api import ApiConfig
+from orchestrator.base.config_quotas import QuotasConfig
 from orchestrator.base.config_types import (
     ANY_CASE,
     Amount,
@@ -277,6 +278,8 @@ class Config(Table):
     lazy: StrictBool = True
     door: DoorConfig = DoorConfig()
     api: ApiConfig = ApiConfig()
+    quotas: QuotasConfig = QuotasConfig()
+    templates: Mapping[TableName, LocalPath] = {}
     network: NetworkConfig = NetworkConfig()
     packages: PackagesConfig = PackagesConfig()
     store: StoreConfig = StoreConfig()

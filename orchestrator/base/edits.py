@@ -32,6 +32,12 @@ class Edit:
     def is_one_rename(self) -> bool:
         return len(self.files) <= 1 and not self.removes_the_rest
 
+    def growth(self, project: Path) -> int:
+        """Blocks. By how many bytes it makes the project larger."""
+        sizes = {file.path: file.size for file in list_files(project)}
+        old = (size for path, size in sizes.items() if self.removes_the_rest or path in self.files)
+        return sum(map(_size_of, self.files.values())) - sum(old)
+
     def apply(self, project: Path) -> None:
         """Blocks. Only one may run on a project at a time."""
         for path in (*self.files, *self.expected):
@@ -186,12 +192,16 @@ def _staging(top: Folder) -> Iterator[Folder]:
 def _check_limits(kept: Mapping[str, int], written: Mapping[str, Content]) -> None:
     total = sum(size for path, size in kept.items() if path not in written)
     for path, content in written.items():
-        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        size = _size_of(content)
         total += size
         check_size(path, size, total)
     files = {**kept, **written}
     if written and len(files) + len(_folders_of(files)) > MAX_ENTRIES:
         raise too_many_entries(MAX_ENTRIES)
+
+
+def _size_of(content: Content | None) -> int:
+    return content.stat().st_size if isinstance(content, Path) else len(content or b"")
 
 
 def _folders_of(files: Mapping[str, object]) -> set[str]:

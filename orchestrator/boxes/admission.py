@@ -1,13 +1,17 @@
-"""How many boxes the host takes, and which one gives way when it is full."""
+"""How many boxes the host takes, and each owner may have, and which one gives way past that."""
 
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 
+from orchestrator.base.errors import Code
 from orchestrator.base.quantities import MB
+from orchestrator.boxes.accounts import Accounts
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.failures import HostFullError
 from orchestrator.boxes.host import Host
 from orchestrator.boxes.queue import FairQueue
 from orchestrator.boxes.runtime import Kind
+from orchestrator.boxes.tenant import Tenant
 
 # One workspace's build box, room and browser box run however little memory the host reports.
 ALWAYS_ADMITTED = 3
@@ -22,12 +26,18 @@ USUAL_MEMORY = {
 
 
 class Admission:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, accounts: Accounts) -> None:
         self._host = host
+        self._accounts = accounts
         self._config = host.config
         setting = "boxes.max_boxes or boxes.total_memory, or add memory"
         self.queue = FairQueue[Box](
-            self._make_room, self._config.queue_timeout, "box", setting, self._is_a_browser_too_many
+            self._make_room,
+            self._config.queue_timeout,
+            "box",
+            setting,
+            self._must_stand_aside,
+            self._over_the_quota,
         )
 
     def admitted(self, owner: str, box: Box) -> AbstractAsyncContextManager[None]:
@@ -36,6 +46,20 @@ class Admission:
     def has_room_to_spare(self, kind: Kind) -> bool:
         crowded = kind is Kind.BROWSER and not self._takes_another_browser()
         return not self.queue.waiting and not crowded and self._fits(kind)
+
+    def boxes_of(self, owner: str | None) -> list[Box]:
+        return [box for box in self.queue.inside if box.tenant and box.tenant.owner == owner]
+
+    def in_the_way(self, tenant: Tenant | None, kind: Kind) -> list[Box]:
+        """The owner's boxes of which one must go, before their quota allows another."""
+        if not tenant or (most := self._accounts.most_boxes(tenant.owner)) is None:
+            return []
+        theirs = self.boxes_of(tenant.owner)
+        browsers = [box for box in theirs if box.spec.kind is Kind.BROWSER]
+        # As on the host, browser boxes alone must never fill it.
+        if kind is Kind.BROWSER and len(browsers) >= most - 1:
+            return browsers
+        return theirs if len(theirs) >= most else []
 
     def relieve_the_host(self) -> None:
         """Boxes grow after they were admitted, and other programs do too."""
@@ -51,6 +75,22 @@ class Admission:
         else:
             box.stop()  # a warm box is not worth another's sleep
         return False
+
+    def _must_stand_aside(self, box: Box) -> bool:
+        if in_the_way := self.in_the_way(box.tenant, box.spec.kind):
+            _put_one_to_sleep(in_the_way)
+            return True
+        return self._is_a_browser_too_many(box)
+
+    def _over_the_quota(self, box: Box) -> HostFullError | None:
+        if not box.tenant or not self.in_the_way(box.tenant, box.spec.kind):
+            return None
+        return HostFullError(
+            Code.OVER_LIMIT,
+            f"The owner's quota of boxes is {self._accounts.most_boxes(box.tenant.owner):,},"
+            f" and none came free in {self._config.queue_timeout:g} s.",
+            "Try again later. The operator can raise quotas.boxes.",
+        )
 
     def _is_a_browser_too_many(self, box: Box) -> bool:
         if box.spec.kind is not Kind.BROWSER or self._takes_another_browser():
@@ -94,4 +134,8 @@ def _put_one_to_sleep(boxes: Collection[Box]) -> None:
     if any(box.failure for box in boxes):
         return  # one is on its way out, which may be enough
     if idle := [box for box in boxes if box.can_give_way]:
-        max(idle, key=lambda box: (not box.tenant, box.idle_seconds)).stop()
+        max(idle, key=lambda box: (not box.tenant, not _is_live(box), box.idle_seconds)).stop()
+
+
+def _is_live(box: Box) -> bool:
+    return bool(box.tenant and box.tenant.side == "live" and box.spec.kind is Kind.ROOM)

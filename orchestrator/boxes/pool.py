@@ -15,6 +15,7 @@ from orchestrator.base.events import Events
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
 from orchestrator.base.tasks import one_round, open_nursery
+from orchestrator.boxes.accounts import Accounts
 from orchestrator.boxes.admission import Admission
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.failures import StoppedError
@@ -57,7 +58,8 @@ class Pool:
         self.config = boxes = config.boxes
         self.runtimes = runtimes
         self.host = Host(home.path, boxes)
-        self.admission = Admission(self.host)
+        self.accounts = Accounts(home, config.quotas)
+        self.admission = Admission(self.host, self.accounts)
         timeout = boxes.queue_timeout
         self.starts = slots(boxes.parallel_starts, timeout, "start", "boxes.parallel_starts")
         self.builds = slots(boxes.parallel_builds, timeout, "build", "boxes.parallel_builds")
@@ -81,7 +83,9 @@ class Pool:
     def start(self, kind: Kind, tenant: Tenant, on_visit: OnVisit | None = None) -> Box:
         """Returns at once, so that the caller can fill the box's folder while it starts."""
         runtime = self.runtimes.choose(tenant, kind)
-        warm = self._warm.take(kind) if runtime is self.runtimes.boxed else None
+        # A warm box has been admitted already, as nobody's.
+        may_be_warm = runtime is self.runtimes.boxed and not self.admission.in_the_way(tenant, kind)
+        warm = self._warm.take(kind) if may_be_warm else None
         box = warm or self._new_box(kind, runtime)
         self._by_workspace[tenant.workspace].append(box)
         box.assign(tenant, on_visit)
@@ -179,4 +183,5 @@ async def open_pool(
         pool = Pool(home, config, runtimes, ledger, events, nursery)
         nursery.start_soon(pool.reaper.run)
         nursery.start_soon(pool.do_the_rounds)
+        nursery.start_soon(pool.accounts.keep_measuring)
         yield pool

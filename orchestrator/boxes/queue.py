@@ -29,11 +29,13 @@ class FairQueue(Generic[T]):
         what: str,
         setting: str,
         must_stand_aside: Callable[[T], bool] = lambda item: False,
+        why_it_waited: Callable[[T], HostFullError | None] = lambda item: None,
     ) -> None:
         self.inside: dict[T, str] = {}
         self.held = Counter[str]()
         self._has_room = has_room
         self._must_stand_aside = must_stand_aside
+        self._why_it_waited = why_it_waited
         self._timeout = timeout
         self._what = what
         self._setting = setting
@@ -54,7 +56,9 @@ class FairQueue(Generic[T]):
             with trio.move_on_after(self._timeout):
                 await let_in.wait()
             if not let_in.is_set():
-                raise self._full(f"none came free in {self._timeout:g} s")
+                raise self._why_it_waited(item) or self._full(
+                    f"none came free in {self._timeout:g} s"
+                )
             yield
         finally:
             self._leave(owner, item)

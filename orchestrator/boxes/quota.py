@@ -1,8 +1,10 @@
 """The quota on a box's writable folder. Bind mounts have none, so it is kept by watching."""
 
 import errno
+import math
 import stat
 from dataclasses import dataclass
+from pathlib import Path
 
 import trio
 
@@ -70,7 +72,9 @@ class Quota:
         async with self._threads:
             began = trio.current_time()
             try:
-                self.measured = await trio.to_thread.run_sync(self._walk)
+                self.measured = await trio.to_thread.run_sync(
+                    measure, self._spec.work, self._spec.limits.files
+                )
             except OSError as error:
                 if error.errno in (errno.EMFILE, errno.ENFILE):
                     return  # our own want of descriptors; the floor holds meanwhile
@@ -84,24 +88,6 @@ class Quota:
         now = trio.current_time()
         self._space_then, self._due = space, now + REST_FACTOR * (now - began)
 
-    def _walk(self) -> Measured:
-        size, files, linked = 0, 0, set()
-        with Folder.open(self._spec.work) as work:
-            try:
-                for entry in work.walk(None, depth=MAX_WORK_DEPTH):
-                    status = entry.status
-                    files += 1
-                    if status.st_ino not in linked:
-                        # A sparse file takes its whole length once it is sealed.
-                        size += max(status.st_blocks * 512, status.st_size)
-                    if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
-                        linked.add(status.st_ino)
-                    if files > self._spec.limits.files:
-                        break
-            except TentError:
-                raise OSError(errno.ELOOP, f"it is over {MAX_WORK_DEPTH} folders deep") from None
-        return Measured(size, files)
-
     def _over(self, what: str, setting: str) -> TentError:
         less = (
             "Have the build write less" if self._spec.kind is Kind.BUILD else "Use fewer packages"
@@ -111,3 +97,23 @@ class Quota:
             f"The {self._name} {what}, and was stopped.",
             f"{less}, or raise boxes.{setting}.",
         )
+
+
+def measure(folder: Path, most_files: float = math.inf) -> Measured:
+    """Blocks. It gives up one past `most_files`."""
+    size, files, linked = 0, 0, set()
+    with Folder.open(folder) as top:
+        try:
+            for entry in top.walk(None, depth=MAX_WORK_DEPTH):
+                status = entry.status
+                files += 1
+                if status.st_ino not in linked:
+                    # A sparse file takes its whole length once it is sealed.
+                    size += max(status.st_blocks * 512, status.st_size)
+                if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+                    linked.add(status.st_ino)
+                if files > most_files:
+                    break
+        except TentError:
+            raise OSError(errno.ELOOP, f"it is over {MAX_WORK_DEPTH} folders deep") from None
+    return Measured(size, files)

@@ -21,6 +21,7 @@ class Boxes:
         self.log = tenant.log
         self.config = pool.config
         self.background = background
+        self.account = pool.accounts.of(tenant.owner)
         self._pool = pool
         self._builds_on = pool.runtimes.choose(tenant, Kind.BUILD)
 
@@ -31,6 +32,11 @@ class Boxes:
     def all(self) -> list[Box]:
         """Those of this side."""
         return [box for box in self._pool.boxes(self.workspace) if box.tenant is self.tenant]
+
+    def check_space(self) -> None:
+        """On the host's disk, and within the owner's quota. Any thread may call it."""
+        self._pool.host.check_space()
+        self.account.check_disk(self.workspace)
 
     def building(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the host's slots for builds."""
@@ -45,6 +51,7 @@ class Boxes:
     @asynccontextmanager
     async def _working(self, kind: Kind, slots: FairQueue[object]) -> AsyncIterator[None]:
         self._pool.host.check_space()
+        await self.account.measure_if_short()
         if not any(box.spec.kind is kind and box.alive for box in self.all()):
             await self._builds_on.prepare(kind)  # which may take minutes, and needs no slot
         async with slots.entered(self.tenant.queues_as, self):

@@ -42,6 +42,8 @@ class Turns:
         self.points = parts.points
         self._parts = parts
         self._background = parts.site.boxes.background
+        self._account = parts.site.boxes.account
+        self._note_turn = partial(self._account.note_turn, parts.site.id)
         self._floor = Floor()
         self._is_closing = False
         self._outings = Outings(parts.records, self._background)
@@ -114,6 +116,7 @@ class Turns:
         return await points.diff(await points.find(asked.before), after)
 
     async def save(self, name: str | None) -> Point:
+        await self._account.take_space(self._parts.site.id)
         point = await self.points.save(name)
         await self.tidy_if_due()
         return point
@@ -169,12 +172,16 @@ class Turns:
 
         async def begin(ticket: Ticket) -> tuple[Working, Job[Turn]]:
             try:
+                self._account.check_turn()
+                self._note_turn(working=True)
                 row = await self._first_row(turn, caller, rounds)
             except BaseException:
+                self._note_turn(working=False)
                 self._floor.leave(ticket)
                 raise
             return self._carry_on(row, ticket)
 
+        await self._account.take_space(self._parts.site.id)
         ticket = await self._queue(urgent=then == "stop")
         return await self._background.start(partial(begin, ticket)).result()
 
@@ -208,6 +215,7 @@ class Turns:
 
     def _carry_on(self, row: TurnRow, ticket: Ticket) -> tuple[Working, Job[Turn]]:
         parts, working = self._parts, Working(self._parts, row)
+        self._note_turn(working=True)
         ticket.on_stop = working.stop
         if ticket.must_stop:
             working.stop()
@@ -219,6 +227,7 @@ class Turns:
                     ended = await working.carry_on()
             finally:
                 self._working = None
+                self._note_turn(working=False)
             tell(parts, ended, ended.state, stopped=ended.stopped)
             await self._tidy()
             return ended

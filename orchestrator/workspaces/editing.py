@@ -13,6 +13,7 @@ from orchestrator.base.edits import Edit, encode_text
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.project_files import list_files
+from orchestrator.boxes.view import Boxes
 from orchestrator.workspaces.seeds import choose_seed
 
 Files = Mapping[str, str | bytes | None]
@@ -28,6 +29,14 @@ def edit_of(files: Files, expect: Mapping[str, str | None]) -> Edit:
         for path, content in files.items()
     }
     return Edit(contents, {path: hash and hash.lower() for path, hash in expect.items()})
+
+
+async def take_space_for(edit: Edit, project: Path, boxes: Boxes) -> None:
+    """An owner who is over their quota can still make a project smaller."""
+    if boxes.account.quotas.disk is not None:
+        growth = await trio.to_thread.run_sync(edit.growth, project)
+        if growth > 0:
+            await boxes.account.take_space(boxes.workspace, growth)
 
 
 @contextlib.asynccontextmanager

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from orchestrator.base.config import Config
 from orchestrator.base.errors import Finding
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.names import Caller
@@ -12,13 +13,17 @@ from orchestrator.workspaces.seeds import Seed, choose_seed
 from orchestrator.workspaces.workspace import Workspace
 
 
-def owner_of_a_fork(original: Caller | None, caller: Caller | None) -> Caller | None:
-    """Only with the roles that both have, so that forking never makes a stranger's code trusted."""
+def owner_of_a_fork(
+    original: Caller | None, caller: Caller | None, config: Config
+) -> Caller | None:
+    """Only with the roles that both have, so that forking never makes a stranger's code trusted.
+
+    The caller also keeps those that raise their quotas.
+    """
     if caller is None:
         return original
-    return Caller(
-        caller.id, tuple(one for one in caller.roles if original and one in original.roles)
-    )
+    kept = {*(original.roles if original else ()), *(config.quotas.roles.keys() - config.trusted)}
+    return Caller(caller.id, tuple(one for one in caller.roles if one in kept))
 
 
 @contextlib.asynccontextmanager

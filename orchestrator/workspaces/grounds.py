@@ -1,6 +1,8 @@
 """What all the workspaces of a home have in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from orchestrator.base.config import Config
 from orchestrator.base.database import Database
@@ -37,6 +39,7 @@ class Grounds:
     access: Access
     counting: Counting
     console: ConsoleLinks
+    templates: Mapping[str, Path]
 
     def trusts(self, owner: Caller | None) -> bool:
         return self.access.trusts(owner)

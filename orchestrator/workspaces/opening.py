@@ -39,6 +39,7 @@ from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.records import Records
 from orchestrator.workspaces.registry import Registry
+from orchestrator.workspaces.seeds import find_templates
 from orchestrator.workspaces.signed_links import SignedLinks
 from orchestrator.workspaces.workspaces import Workspaces
 
@@ -71,6 +72,7 @@ async def run_workspaces(
             logger.info("%s", step)
 
     all_agents = ready_agents(config) | {name: _as_agent(name, one) for name, one in agents.items()}
+    templates = find_templates(home, config.templates)
     memory = MemoryTable(home.memory)
 
     async with contextlib.AsyncExitStack() as stack:
@@ -112,6 +114,7 @@ async def run_workspaces(
             addresses_in_boxes=Addresses(DoorConfig(), listen.port),
             access=Access(identify, may, config.door.previews_are_open, config.trusted),
             console=ConsoleLinks(config.door, listen.port, records),
+            templates=templates,
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)

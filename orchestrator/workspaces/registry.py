@@ -67,6 +67,7 @@ class Registry:
         for record in await self._grounds.records.all():
             # A record without its folder is that of a removal which a full disk cut short.
             if record.whole and record.id in folders:
+                self._grounds.pool.accounts.add(record.id, record.owner)
                 (await self._open(record)).preview.restore(record.last_build)
             else:
                 self._remains[record.id] = record
@@ -125,6 +126,7 @@ class Registry:
         # A folder without a workspace is someone else's, and `rm` would delete it.
         if folder.is_symlink() or folder.exists():
             raise _taken(f"{folder} is in the way.", "or move that away")
+        self._grounds.pool.accounts.check_another_workspace(owner)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         in_place = project if isinstance(project, Path) else None
         record = Record(workspace_id, owner, now, in_place, receives=receives)
@@ -201,9 +203,16 @@ class Registry:
                 (folder / "project").mkdir()
             return seed(folder / "project")
 
-        await self._grounds.records.add(record)
+        accounts = self._grounds.pool.accounts
+        accounts.add(record.id, record.owner)  # with no `await` since the check of its quota
+        try:
+            await self._grounds.records.add(record)
+        except BaseException:
+            accounts.remove(record.id, record.owner)
+            raise
         try:
             left_out = await trio.to_thread.run_sync(fill)
+            await accounts.check_new(record.id, record.owner)
             await self._grounds.records.set_whole(record.id, True)
         except BaseException:
             await self._erase(record)
@@ -214,6 +223,7 @@ class Registry:
         """The files go even if the disk is too full to write that down, since that frees it."""
         records = self._grounds.records
         self._remains[record.id] = record
+        self._grounds.pool.accounts.remove(record.id, record.owner)
         with contextlib.suppress(TentError):
             await records.set_whole(record.id, False)
         with disk_errors("delete the workspace's folder"):

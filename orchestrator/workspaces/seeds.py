@@ -1,6 +1,6 @@
 """A new workspace's first files: a template, a copy of a folder, or a tar archive."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path, PurePath
 from typing import BinaryIO
@@ -8,6 +8,7 @@ from typing import BinaryIO
 from orchestrator.base.archives import Member, bad_archive, members
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, too_many_entries
+from orchestrator.base.home import Home
 from orchestrator.base.project import (
     MAX_ENTRIES,
     MAX_LEFT_OUT,
@@ -24,17 +25,34 @@ TEMPLATES = Path(__file__).with_name("templates")
 Seed = Callable[[Path], tuple[Finding, ...]]
 
 
-def choose_seed(template: str | None, from_dir: Path | None, archive: BinaryIO | None) -> Seed:
+def find_templates(home: Home, own: Mapping[str, Path]) -> dict[str, Path]:
+    """By name, in order. One of the operator's own takes the place of ours of that name."""
+    found = {folder.name: folder for folder in TEMPLATES.iterdir()}
+    for name, folder in own.items():
+        try:
+            found[name] = home.project_folder(folder)
+        except TentError as error:
+            message = f"templates.{name} cannot be used: {error.message}"
+            raise TentError(Code.BAD_INPUT, message, "Name a project's folder.") from None
+    return dict(sorted(found.items()))
+
+
+def choose_seed(
+    template: str | None,
+    from_dir: Path | None,
+    archive: BinaryIO | None,
+    templates: Mapping[str, Path] | None = None,
+) -> Seed:
     if [template, from_dir, archive].count(None) < 2:
         raise TentError(
             Code.BAD_INPUT, "A project has one source.", "Give a template or files, not both."
         )
     if template is not None:
-        names = sorted(folder.name for folder in TEMPLATES.iterdir())
+        names = templates or {}
         if template not in names:
             message = f"There is no template {template!r:.80}."
             raise TentError(Code.NOT_FOUND, message, f"Pick one of: {', '.join(names)}.")
-        return partial(_copy, TEMPLATES / template)
+        return partial(_copy, names[template])
     if from_dir is not None:
         return partial(_copy, from_dir)
     return partial(_unpack, archive) if archive else lambda project: ()

@@ -42,6 +42,7 @@ from orchestrator.turns.snapshots import Snapshots
 from orchestrator.turns.turns import Turns
 from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import totals
+from orchestrator.workspaces.editing import take_space_for
 from orchestrator.workspaces.entrances import Entrances
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.live_parts import LiveParts
@@ -227,6 +228,7 @@ class Workspace:
         """Starts a build, and does not wait for it. No build ever gets a part of the edit."""
         turn = contextlib.nullcontext() if edit.is_one_rename else self.builder.turn
         async with turn, self.editing:
+            await take_space_for(edit, self.project, self.boxes)
             await trio.to_thread.run_sync(edit.apply, self.project)
             self.note_edit()
 

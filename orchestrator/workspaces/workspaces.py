@@ -28,6 +28,7 @@ from orchestrator.workspaces.operations.backup import BackupOperations
 from orchestrator.workspaces.operations.boxes import BoxOperations
 from orchestrator.workspaces.operations.data import DataOperations
 from orchestrator.workspaces.operations.publishing import PublishingOperations
+from orchestrator.workspaces.operations.quotas import QuotaOperations
 from orchestrator.workspaces.operations.receiving import ReceivingOperations
 from orchestrator.workspaces.operations.settings import SettingsOperations
 from orchestrator.workspaces.operations.turns import TurnOperations
@@ -41,6 +42,7 @@ class Workspaces(
     BoxOperations,
     DataOperations,
     PublishingOperations,
+    QuotaOperations,
     ReceivingOperations,
     SettingsOperations,
     TurnOperations,
@@ -66,6 +68,10 @@ class Workspaces(
         self._grounds.access.check_is_operator(caller, "read the metrics")
         return self._metrics.render()
 
+    async def templates(self, *, caller: Caller | None = None) -> list[str]:
+        """The names that `create` takes, the operator's own among them."""
+        return list(self._grounds.templates)
+
     async def create(
         self,
         id: str,
@@ -81,7 +87,7 @@ class Workspaces(
             self._grounds.access.check_may_act_as(caller, check_caller(owner))
         self._refuse_without_runtime(owner)
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
-        seed = choose_seed(template, folder, archive)
+        seed = choose_seed(template, folder, archive, self._grounds.templates)
         workspace, left_out = await self._registry.add(id, owner, seed)
         await workspace.preview.request().result()
         return _with_findings(workspace.info(), left_out)
@@ -93,9 +99,10 @@ class Workspaces(
         source = await self._get(id, caller)
         if owner:
             self._grounds.access.check_may_act_as(caller, check_caller(owner))
-        owner = owner or owner_of_a_fork(source.record.owner, caller)
+        owner = owner or owner_of_a_fork(source.record.owner, caller, self._grounds.config)
         self._refuse_without_runtime(owner)
         check_id(new)
+        self._grounds.pool.accounts.check_another_workspace(owner)  # before its data is copied
         async with copy_of(source, self._grounds.home.workspace(id)) as seed:
             workspace, left_out = await self._registry.add(new, owner, seed)
         await workspace.preview.request().result()
