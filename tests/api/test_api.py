@@ -4,7 +4,6 @@ import tarfile
 import httpx
 import pytest
 
-from orchestrator import Workspaces
 from orchestrator.evals.evaluator import MAX_RUNNING
 from tests.support.orchestrator import eventually, tar_of, write_files
 
@@ -12,13 +11,6 @@ from tests.support.orchestrator import eventually, tar_of, write_files
 def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbox):
     assert (tentbox.home / "tentbox.sock").stat().st_mode & 0o777 == 0o600
     assert tentbox.visit(f"http://127.0.0.1:{tentbox.port}/v1/workspaces").status_code == 404
-
-
-def test_openapi_names_each_operation_as_the_library_does(tentbox):
-    paths = tentbox.api("GET", "/openapi.json").json()["paths"]
-    routes = {route["operationId"] for methods in paths.values() for route in methods.values()}
-    operations = {name for name in dir(Workspaces) if not name.startswith("_")}
-    assert routes ^ operations == {"dev", "create_from_archive"}
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ async def test_a_workspace_is_its_owners_unless_may_allows_another(images, tmp_p
         assert await refusal(workspaces.eval("shop", "1", caller=stranger)) is Code.FORBIDDEN
         (box,) = await workspaces.box_ls("shop")
         for operation in (workspaces.box_stop, workspaces.box_restart):
-            assert await refusal(operation(box.id, caller=stranger)) is Code.NOT_FOUND
+            assert await refusal(operation(box.id, caller=stranger)) is Code.FORBIDDEN
         for operation in (
             workspaces.export("shop", io.BytesIO(), caller=stranger),
             workspaces.read("shop", "index.html", caller=stranger),

@@ -27,13 +27,13 @@ class BoxOperations(Operations):
 
     async def box_stop(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
         """Remove one box, named by its id or the start of that. The next need makes another."""
-        found = box_control.find_box(await self._boxes(None, caller), box)
+        found = await self._box(box, caller)
         await remove([found])
         return box_control.describe(found)
 
     async def box_restart(self, box: str, *, caller: Caller | None = None) -> BoxInfo:
         """Remove one box, and answer with the new one that has taken its place."""
-        found = box_control.find_box(await self._boxes(None, caller), box)
+        found = await self._box(box, caller)
         if not found.workspace:
             fix = "Use `tentbox box stop`. Another is then started by itself."
             raise TentError(Code.BAD_INPUT, "That box is warm, and serves no workspace.", fix)
@@ -55,6 +55,14 @@ class BoxOperations(Operations):
         self._grounds.access.check_may_run_commands(caller, workspace.record)
         async with workspace.builder.turn:
             return await workspace.builder.exec(command, on_output)
+
+    async def _box(self, box: str, caller: Caller | None) -> Box:
+        found = box_control.find_box(await self._boxes(None, None), box)
+        if not found.workspace:
+            self._grounds.access.check_is_operator(caller, "stop a warm box")
+        elif caller:
+            await self._get(found.workspace, caller)
+        return found
 
     async def _boxes(self, id: str | None, caller: Caller | None) -> list[Box]:
         """Those that have a container, and that the caller may see."""

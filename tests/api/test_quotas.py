@@ -1,0 +1,196 @@
+"""One owner cannot take what the others need."""
+
+import contextlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.base.config_quotas import QuotasConfig
+from orchestrator.base.quantities import MB
+from tests.support.api import KEYS, api_url, over_tcp, refusal
+from tests.support.orchestrator import Orchestrator, eventually, tar_of
+from tests.support.projects import JSON, SERVER
+
+OVER = (429, "T7102")
+CONFIG = f"""
+api = {{ listen = "127.0.0.1:0", keys.product.key = "{KEYS["product"]}" }}
+boxes.queue_timeout = "4s"
+
+[quotas]
+workspaces = 2
+boxes = 3
+disk = "4MB"
+turns = 1
+requests = 6
+
+[quotas.roles.pro]
+workspaces = "unlimited"
+"""
+NOTES = {
+    "tent.ts": """
+    import { project, table, change, text, anyone } from 'tent'
+    export const notes = table('notes', { columns: { body: text({ max: 100_000 }) } })
+    export const add = change('add', {
+      access: anyone,
+      run: async ({ db }) => (await db.notes.add({ body: 'x'.repeat(100_000) })).id,
+    })
+    export const clear = change('clear', {
+      access: anyone,
+      run: async ({ db }) => {
+        for (const { id } of await db.notes.list()) await db.notes.remove(id)
+      },
+    })
+    export default project({ name: 'notes' })"""
+}
+
+
+@pytest.fixture(scope="module")
+def limited(images, tmp_path_factory):
+    with Orchestrator(tmp_path_factory.mktemp("limited") / "home", config=CONFIG) as one:
+        yield one
+
+
+@pytest.fixture
+def acting(limited):
+    def as_caller(caller, roles=None):
+        return stack.enter_context(over_tcp(api_url(limited) + "/v1", caller=caller, roles=roles))
+
+    with contextlib.ExitStack() as stack:
+        yield as_caller
+
+
+def make(client, id, files=None):
+    return client.put(f"/workspaces/{id}", content=tar_of(files or {"index.html": "Hi"}))
+
+
+def used(client, what):
+    return client.get("/quotas").json()["value"][what]["used"]
+
+
+def test_workspaces_and_turns_are_counted_however_many_are_asked_for_at_once(limited, acting):
+    ann = acting("ann")
+    assert refusal(ann.put("/workspaces/bad", content=b"no tar")) == (400, "T0002")
+    with ThreadPoolExecutor(5) as threads:
+        answers = list(threads.map(lambda n: make(ann, f"a{n}"), range(5)))
+        assert sorted(one.status_code for one in answers) == [201, 201, 429, 429, 429]
+        ids = [one["id"] for one in ann.get("/workspaces").json()["value"]]
+
+        def begin(id):
+            return ann.post(f"/workspaces/{id}/turn-begin", json={"message": "Go"})
+
+        turns = dict(zip(ids, threads.map(begin, ids), strict=True))
+    working, other = sorted(ids, key=lambda id: turns[id].status_code)
+    assert (refusal(turns[other]), used(ann, "turns")) == (OVER, 1)
+    assert ann.post(f"/workspaces/{working}/turn-stop").is_success
+    assert begin(other).is_success
+
+    assert refusal(ann.post(f"/workspaces/{working}/fork", json={"new": "copy"})) == OVER
+    assert refusal(limited.api("POST", "/workspaces", json={"id": "a", "owner": "ann"})) == OVER
+    assert ann.delete(f"/workspaces/{other}").is_success
+    assert (used(ann, "workspaces"), used(ann, "turns")) == (1, 0)
+    assert ann.post(f"/workspaces/{working}/fork", json={"new": "copy"}).is_success
+    as_a_pro = acting("ann", "pro")
+    assert as_a_pro.post(f"/workspaces/{working}/fork", json={"new": "third"}).is_success
+
+    with contextlib.ExitStack() as streams:
+        for _ in range(6):
+            assert streams.enter_context(ann.stream("GET", "/events?workspace=copy")).is_success
+        assert refusal(ann.get("/status")) == OVER
+        assert acting("bob").get("/status").is_success
+    eventually(lambda: ann.get("/status").is_success)
+
+
+def test_the_disk_quota_refuses_growth_and_leaves_a_way_back(limited, acting):
+    cy = acting("cy")
+    assert refusal(make(cy, "large", {"a.bin": os.urandom(5 * MB)})) == OVER
+    assert not (limited.home / "large").exists()
+    assert make(cy, "notes", NOTES).is_success
+    app = limited.workspace("notes")
+
+    def write(files):
+        return cy.post("/workspaces/notes/files", json={"files": files})
+
+    assert write({"notes/a.txt": "a" * 2 * MB}).is_success
+    assert refusal(write({"notes/b.txt": "b" * 2 * MB})) == OVER
+    assert not (app.project / "notes/b.txt").exists()
+
+    refused = eventually(lambda: app.invoke("add").get("error"), pause=0.05)
+    assert (refused["code"], "quotas.disk" in refused["fix"]) == ("T7102", True)
+    app.save({"notes/c.txt": "c" * 4 * MB})  # as an agent does in a shared folder
+    assert used(cy, "disk") > 6 * MB
+    assert refusal(cy.post("/workspaces/notes/save")) == OVER
+    assert refusal(cy.post("/workspaces/notes/turn-begin", json={"message": "Go"})) == OVER
+    assert refusal(make(cy, "another")) == OVER
+
+    assert app.invoke("clear")["ok"]
+    app.sleep()  # which folds the store's log into it
+    assert write({"notes/a.txt": None, "notes/c.txt": "c"}).json()["value"]["findings"] == []
+    eventually(lambda: app.invoke("add")["ok"])
+
+
+@pytest.mark.parametrize("size", ["small", pytest.param("full", marks=pytest.mark.slow)])
+def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting, size):
+    dee, others = acting("dee", "pro"), {box["id"] for box in limited.create(SERVER).boxes()}
+    apps = []
+    for id in ("d1", "d2") if size == "small" else ("d1", "d2", "d3", "d4"):
+        assert make(dee, id, SERVER).is_success
+        apps.append(limited.workspace(id))
+        assert apps[-1].get().is_success
+        assert used(dee, "boxes") <= 3
+    assert [box["kind"] for box in apps[-2].boxes()] == ["room"]
+    assert others <= {box["id"] for box in limited.api("GET", "/boxes").json()["value"]}
+    if size == "small":
+        return
+
+    *busy, late = apps
+    late.sleep()
+    with contextlib.ExitStack() as streams:
+        ticks = [streams.enter_context(app.stream("/ticks")) for app in busy]
+        refused = late.get(headers=JSON)
+        assert (refusal(refused), "quotas.boxes" in refused.text) == (OVER, True)
+        assert [next(lines) for lines in ticks] == ["0"] * 3
+        assert limited.create(SERVER).get().is_success
+    assert late.get().is_success
+
+
+@pytest.mark.slow
+def test_live_rooms_give_way_last_and_evals_do_not_wait_for_each_other(start_tentbox):
+    tentbox = start_tentbox(config="quotas.boxes = 3")
+    apps = []
+    for id in ("shop", "b", "c"):
+        assert tentbox.api("PUT", f"/workspaces/{id}?owner=eve", content=tar_of(SERVER)).is_success
+        apps.append(tentbox.workspace(id))
+        if id == "shop":
+            assert apps[0].call("POST", "/publish")["ok"]
+            born = tentbox.visit(apps[0].info["live_url"]).text
+        assert apps[-1].get().is_success
+    assert tentbox.visit(apps[0].info["live_url"]).text == born
+    with ThreadPoolExecutor() as agents:
+        results = agents.map(lambda app: app.eval("(await fetch('/')).ok"), apps)
+        assert list(results) == ["true"] * 3
+
+
+@pytest.mark.slow
+def test_a_restart_and_a_lowered_quota_take_nothing_away(start_tentbox):
+    tentbox = start_tentbox()
+    for id in ("a", "b"):
+        assert tentbox.api("POST", "/workspaces", json={"id": id, "owner": "ann"}).is_success
+    assert tentbox.workspace("a").call("POST", "/turn-begin", json={"message": "Go"})["ok"]
+    tentbox.kill()
+    (tentbox.home / "tentbox.toml").write_text("quotas = { workspaces = 1, turns = 1 }")
+    tentbox.start()
+    quotas = tentbox.api("GET", "/quotas?owner=ann").json()["value"]
+    assert quotas["workspaces"] == {"used": 2, "limit": 1}
+    assert refusal(tentbox.api("POST", "/workspaces/b/turn-begin", json={"message": "Go"})) == OVER
+    assert refusal(tentbox.api("POST", "/workspaces", json={"id": "c", "owner": "ann"})) == OVER
+
+
+@given(st.lists(st.sampled_from(["pro", "team", "max", "other"])))
+def test_an_owner_gets_the_most_that_any_of_their_roles_allows(roles):
+    by_role = {"pro": {"turns": 5}, "team": {"turns": 9, "boxes": 8}, "max": {"turns": "Unlimited"}}
+    quotas = QuotasConfig.model_validate({"turns": 1, "boxes": 4, "roles": by_role}).of(roles)
+    turns = None if "max" in roles else 9 if "team" in roles else 5 if "pro" in roles else 1
+    assert (quotas.turns, quotas.boxes, quotas.disk) == (turns, 8 if "team" in roles else 4, None)
