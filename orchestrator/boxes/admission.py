@@ -43,7 +43,9 @@ class Admission:
     def admitted(self, owner: str, box: Box) -> AbstractAsyncContextManager[None]:
         return self.queue.entered(owner, box)
 
-    def has_room_to_spare(self, kind: Kind) -> bool:
+    def has_room_to_spare(self, kind: Kind, tenant: Tenant | None = None) -> bool:
+        if self.in_the_way(tenant, kind):
+            return False
         crowded = kind is Kind.BROWSER and not self._takes_another_browser()
         return not self.queue.waiting and not crowded and self._fits(kind)
 

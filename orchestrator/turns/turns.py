@@ -140,6 +140,7 @@ class Turns:
 
     async def back(self, point: int | str) -> WentBack:
         target = await self.points.find(point)
+        await self._account.take_space(self._parts.site.id)
         if self._working:
             raise self._busy("Wait for it, or stop or undo it.")
         return await self._with_floor(partial(Returning(self._parts).back, target))

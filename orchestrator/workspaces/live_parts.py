@@ -51,7 +51,7 @@ class LiveParts:
         meter: Meter,
         on_progress: Callable[[str], None],
     ) -> None:
-        id, check_space = workspace.id, grounds.pool.host.check_space
+        id, check_space = workspace.id, workspace.boxes.check_space
         folder = grounds.home.workspace(id)
         self.log = Log("live ")
         self.stored_log = StoredLog(self.log, folder / "live-log.json")
@@ -97,9 +97,8 @@ class LiveParts:
         if not has_boxes and self.side.visits.idle_seconds > rest_after:
             await self.rest()
         # On a full host, each such room would only put another to sleep.
-        if not self._grounds.config.lazy and self._grounds.pool.admission.has_room_to_spare(
-            Kind.ROOM
-        ):
+        has_room = self._grounds.pool.admission.has_room_to_spare
+        if not self._grounds.config.lazy and has_room(Kind.ROOM, self.boxes.tenant):
             self.side.keep_up()
 
     async def rest(self) -> None:
@@ -113,6 +112,7 @@ class LiveParts:
     async def lay_out_point(self, folder: Path) -> int:
         turns = self._workspace.turns
         await turns.tidy_if_due()
+        await self.boxes.account.take_space(self._workspace.id)
         async with self._workspace.editing:
             point = await turns.points.make("publish")
             await turns.points.write_out(point, folder)

@@ -90,7 +90,7 @@ class Workspace:
             is_door_host=grounds.config.answers_to,
         )
         self.boxes = Boxes(grounds.pool, tenant, background)
-        bundles = Bundles(folder / "bundles", grounds.pool.host.check_space)
+        bundles = Bundles(folder / "bundles", self.boxes.check_space)
         env = partial(self.settings.env, "test")
         dependencies = Dependencies(self.project, self.boxes, grounds.installer, self._on_progress)
         self.builder = Builder(self.project, bundles, self.boxes, dependencies, env)
@@ -101,7 +101,7 @@ class Workspace:
             grounds.config,
             tenant,
             partial(self.secrets.of, "test"),
-            grounds.pool.host.check_space,
+            self.boxes.check_space,
         )
         self.preview = Preview(
             self.builder,
