@@ -22,7 +22,7 @@ from orchestrator.cli.checks.machine import check_dockers_data, check_home, low_
 from orchestrator.cli.checks.trial import check_folders, open_trial, trial_home
 from orchestrator.cli.images import say_step
 from orchestrator.cli.terminal import Invocation, say
-from orchestrator.client.connection import connect
+from orchestrator.client.blocking import Client
 
 Report = Callable[[str, str], None]
 
@@ -56,8 +56,8 @@ def run_doctor(invocation: Invocation, file: Path | None) -> None:
 
 def _find_orchestrator(home: Home) -> str:
     try:
-        with connect(home) as orchestrator:
-            return f"listening on {orchestrator.status()['listening']}"
+        with Client(home=home.path) as orchestrator:
+            return f"listening on {orchestrator.status().listening}"
     except TentError:
         return "not running"
 
