@@ -23,6 +23,10 @@ def pytest_collection_modifyitems(items):
     first = [
         "projects",
         "packages",
+        "turns",
+        "publishing",
+        "docs",
+        "backup",
         "faults",
         "network",
         "e2e",
@@ -34,6 +38,12 @@ def pytest_collection_modifyitems(items):
         "pages",
         "evals",
         "engine",
+        "api",
+        "client",
+        "playground",
+        "tools",
+        "agents",
+        "store",
     ]
     ranks = {folder: rank for rank, folder in enumerate(first)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(first)))

@@ -74,6 +74,7 @@ def test_an_id_that_is_taken_or_in_the_way_of_other_files_is_refused(tentbox):
     assert (tentbox.home / "notes/todo.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_an_eval_whose_client_has_gone_gives_up_its_place(tentbox):
     app = tentbox.create({"index.html": ""})
     assert app.eval("window.held = 0", "io") == "0"

@@ -45,6 +45,7 @@ def test_warm_boxes_give_way_first_and_then_the_longest_idle(four_sleepers, limi
     assert len(containers_of(tentbox.home)) == 3
 
 
+@pytest.mark.slow
 def test_no_stream_is_cut_for_a_newcomer_who_waits_and_is_refused_in_the_end(four_sleepers):
     tentbox, (*busy, late) = four_sleepers('max_boxes = 3\nqueue_timeout = "5s"\nwarm = 0')
     with contextlib.ExitStack() as streams, ThreadPoolExecutor() as visitors:
@@ -75,6 +76,7 @@ def test_one_owners_endless_builds_leave_a_slot_for_another(start_tentbox):
             tentbox.stop()
 
 
+@pytest.mark.slow
 def test_evals_at_once_on_a_full_host_do_not_wait_for_each_other(four_sleepers):
     _, apps = four_sleepers("max_boxes = 3\nwarm = 0")
     with ThreadPoolExecutor() as agents:

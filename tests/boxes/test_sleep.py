@@ -51,6 +51,7 @@ def test_an_eval_keeps_all_awake_and_paused_boxes_take_up_their_work(drowsy):
     app = drowsy.create({**SERVER, "index.html": "<title>One</title>"})
     ask = "await (await fetch('/born')).text()"
     wait = "await new Promise((resolve) => setTimeout(resolve, 3500))"
+    app.eval(ask)  # An eval keeps them for twice `sleep_after`, and their starts would count.
     assert app.eval(f"window.born = {ask}; {wait}; born === {ask}") == "true"
     eventually(lambda: app.states().get("browser") == "paused")
     assert app.eval("'born' in window") == "true"
@@ -108,6 +109,7 @@ def test_a_build_that_fails_by_its_own_fault_is_not_done_again_unasked(tentbox):
     assert (app.info["state"], app.log.count("The build failed")) == ("awake", 1)
 
 
+@pytest.mark.slow
 def test_a_failure_that_waiting_does_not_mend_is_retried_only_a_few_times(drowsy):
     app = drowsy.create({"index.html": ""})
     shutil.rmtree(app.project)
@@ -137,6 +139,7 @@ def test_a_room_that_closes_its_link_is_not_joined_by_more(tentbox):
     assert "exit code 4" in app.log
 
 
+@pytest.mark.slow
 def test_a_room_that_keeps_dying_is_started_less_and_less_often(tentbox):
     app = tentbox.create(SERVER)
     with tentbox.follow(f"/events?workspace={app.id}") as events:

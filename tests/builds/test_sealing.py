@@ -86,7 +86,7 @@ def test_a_huge_sparse_file_is_refused_unread(refusal, tmp_path):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"format": 2},
+        {"format": 3},
         {"content_type": "text/html\r\nSet-Cookie: a=1"},
         {"content_type": "text/html\n"},
         {"browser": {"/a": {"hash": "../../../tentbox.db", "type": "text/plain"}}},

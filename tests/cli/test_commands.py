@@ -119,6 +119,7 @@ def test_a_client_command_loads_no_orchestrator(tentbox):
     assert {"docker", "fastapi", "trio", "orchestrator.workspaces"}.isdisjoint(loaded)
 
 
+@pytest.mark.slow
 def test_a_caller_that_stops_reading_holds_up_neither_builds_nor_the_stop(start_tentbox):
     tentbox = start_tentbox(config='boxes.build_timeout = "8s"\nboxes.warm = 0')
     app = tentbox.create({"index.html": ""})
@@ -132,6 +133,7 @@ def test_a_caller_that_stops_reading_holds_up_neither_builds_nor_the_stop(start_
             caller.kill()
 
 
+@pytest.mark.slow
 def test_dev_goes_on_while_nobody_reads_its_log(images, tmp_path):
     chatty = "for (let n = 0; n < 200; n++) console.log('x'.repeat(1000))"
     server = f"export default {{ fetch() {{ {chatty}; return new Response('ok') }} }}"

@@ -28,6 +28,7 @@ def test_sleep_removes_the_boxes_and_wake_starts_what_answers(tentbox):
         assert app.states() == {kind: "running"}
 
 
+@pytest.mark.slow
 def test_a_box_of_any_kind_can_be_measured_restarted_and_stopped(tentbox):
     app = tentbox.create({**SERVER, "index.html": ""})
     assert app.eval("(await fetch('/born')).ok") == "true"

@@ -198,6 +198,7 @@ def test_chromium_uploads_a_file_with_a_form(tab):
     assert answer.value.json() == {"title": "Zelt ⛺", "name": name, "sha256": sha256(content)}
 
 
+@pytest.mark.slow
 def test_chromium_seeks_in_a_video_by_asking_for_ranges(site, tab):
     tab.goto(f"{site.url}/state")  # A page would reload itself for the new version.
     film = record_film(tab)

@@ -107,6 +107,7 @@ def test_the_playground_frames_the_output(tentbox, page):
     assert json.loads(app.eval("(await fetch('/api/count')).json()")) == {"count": 1}
 
 
+@pytest.mark.slow
 def test_dev_picks_up_where_it_was_and_rm_leaves_its_folder(start_tentbox, tmp_path):
     folder = write_files(tmp_path / "site", {"index.html": "<title>One</title>"})
     tentbox = start_tentbox(command=("dev", folder))

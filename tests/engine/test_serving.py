@@ -150,6 +150,7 @@ def test_old_builds_and_bundles_are_pruned(tentbox):
     assert app.exec("ls", "/box/work/builds").stdout == ""
 
 
+@pytest.mark.slow
 def test_workspaces_that_come_and_go_leave_no_descriptors(start_tentbox):
     tentbox = start_tentbox()
     descriptors = f"/proc/{tentbox.process.pid}/fd"

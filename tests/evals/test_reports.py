@@ -153,6 +153,7 @@ def test_the_status_says_when_the_share_has_ended(app):
     assert status(app)["alive"] is True
 
 
+@pytest.mark.slow
 def test_neither_a_page_that_logs_nor_an_eval_that_never_ends_keeps_a_box_up(start_tentbox):
     tentbox = start_tentbox('sleep_after = "2s"\npause_after = "1s"\nboxes.warm = 0')
     app = tentbox.create({"index.html": "<script>setInterval(console.log, 50, 'tick')</script>"})

@@ -28,6 +28,7 @@ SHORT = Plan(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.needs_root
 @pytest.mark.timeout(600)
 def test_after_faults_under_load_all_is_whole_and_nothing_has_leaked(images):

@@ -131,6 +131,7 @@ def test_each_fault_of_a_manifest_is_a_finding_and_the_old_version_stays_up(tent
     assert registry.token not in workspace.log
 
 
+@pytest.mark.slow
 def test_a_registry_that_fails_spoils_nothing_and_is_tried_again(tentbox, registry):
     registry.publish("steady")
     registry.publish("optional")

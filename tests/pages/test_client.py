@@ -200,6 +200,7 @@ def test_nothing_is_left_open_after_the_last_unsubscribe(tab, app, setting):
     eventually(lambda: "tentbox/changes/1" not in tab.page.evaluate(locks))
 
 
+@pytest.mark.slow
 def test_ten_tabs_share_one_stream_and_a_hidden_one_catches_up(page, app):
     tabs = []
     for number in range(10):

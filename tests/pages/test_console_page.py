@@ -98,6 +98,7 @@ def test_an_empty_host_says_how_to_begin_and_a_lost_connection_is_told(page, ten
     expect(page.get_by_role("alert")).to_contain_text("The connection to Tentbox is lost")
 
 
+@pytest.mark.slow
 def test_polling_a_thousand_workspaces_moves_no_focus_selection_or_scroll(page, tentbox, app):
     info = app.info
     workspaces = [info | {"id": f"w{n:04}", "title": f"Number {n}"} for n in range(1000)]

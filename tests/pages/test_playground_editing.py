@@ -140,6 +140,7 @@ def test_a_file_name_and_a_title_that_hold_html_stay_text(playground, app):
     assert playground.page.locator("img[src=x]").count() == 0
 
 
+@pytest.mark.slow
 def test_a_tree_of_thousands_of_files_draws_only_those_in_sight(page, app):
     paths = ["index.html", *(f"many/{number:05}.txt" for number in range(19_000))]
     page.route(

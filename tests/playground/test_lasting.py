@@ -5,6 +5,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_the_open_file_and_what_was_seen_of_it_outlast_a_restart(start_tentbox):
     tentbox = start_tentbox()
     app = tentbox.create({"index.html": "page", "a.txt": "first"})

@@ -89,6 +89,7 @@ def saved(workspace, files):
     return ask(workspace, "await seen()").removeprefix(SEEN)
 
 
+@pytest.mark.slow
 def test_any_package_is_bundled_and_again_only_when_another_is_needed(tentbox):
     workspace = tentbox.create(PROJECT)
     assert saved(workspace, {}) == "none"

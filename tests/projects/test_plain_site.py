@@ -59,7 +59,7 @@ SCRIPTS = {
 }
 
 
-@pytest.mark.parametrize("kind", [pytest.param("plain", marks=pytest.mark.slow), "built"])
+@pytest.mark.parametrize("kind", ["plain", pytest.param("built", marks=pytest.mark.slow)])
 def test_a_page_reads_the_same_in_any_encoding(tentbox, kind):
     workspace = tentbox.create({"index.html": "<p>", "a.js": "document.title = 'ran'"})
     for encoding, declared, text, guessed in SAVED:

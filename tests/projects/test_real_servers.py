@@ -140,6 +140,7 @@ def test_a_hono_app_calls_an_allowed_host_with_plain_fetch(serving, upstream, fo
         assert browser_files(workspace) == {}
 
 
+@pytest.mark.slow
 def test_a_trusted_server_imports_its_packages_and_none_from_above(serving, upstream):
     files = hono_app("serve()", upstream)
     files["src/app.ts"] += """

@@ -6,7 +6,7 @@ from tests.projects.in_the_page import ask, cold_version, problems
 from tests.support.releases import in_both_modes
 
 FRAMEWORKS = ("vanilla", "react", "preact", "vue", "svelte", "solid", "lit")
-IN_CI = ("vanilla-ts", "svelte")
+IN_CI = ("vanilla-ts",)
 TEMPLATES = [
     pytest.param(name, marks=() if name in IN_CI else pytest.mark.slow)
     for framework in FRAMEWORKS

@@ -119,18 +119,6 @@ async def test_snapshots_share_a_file_only_while_nothing_at_all_has_changed(shel
         assert paths[-1].stat().st_nlink == 1
 
 
-async def test_a_change_is_tried_against_a_snapshot(shelf, snap):
-    empty = await snap()
-    await shelf.apply(notes=NOTES)
-    no_rows = await snap()
-    await shelf.add(body="a")
-    with refused("T2003"):
-        await shelf.store.would_change(None, against=await snap())
-    assert await shelf.store.would_change(None, against=no_rows)
-    assert not await shelf.store.would_change(None, against=empty)
-    assert await shelf.column("body") == ["a"]
-
-
 async def test_each_snapshot_among_writes_is_one_moment_and_a_copy_is_a_store(shelf, tmp_path):
     await shelf.apply(notes=NOTES, tags=NOTES)
     await fill(shelf, 10)  # more than one step of the copy

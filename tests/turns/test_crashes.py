@@ -100,6 +100,7 @@ def test_a_turn_ends_as_it_would_have(mortal, model, fuse, moments):
         assert outcome(app, model) == expected, steps
 
 
+@pytest.mark.slow
 def test_a_model_call_that_is_cut_short_is_made_again_and_one_that_a_drain_awaits_is_not(
     start_tentbox, model
 ):

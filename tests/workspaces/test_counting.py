@@ -55,7 +55,8 @@ async def test_the_hook_info_and_the_metrics_agree_and_a_restart_loses_nothing(i
         usage = (await workspaces.info("shop")).usage
         test, live = usage["test"], usage["live"]
         assert (test.requests, test.calls, live.requests, live.calls) == (2, 1, 1, 0)
-        assert 100_000 < test.bytes_in < 101_000 < test.bytes_out < 110_000
+        assert 100_000 < test.bytes_in < 101_000
+        assert 100_000 < test.bytes_out < 102_000
         assert test.build_seconds > 0
         assert test.box_seconds > 0.4
         assert live.box_seconds == live.build_seconds == 0

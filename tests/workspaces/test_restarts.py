@@ -3,6 +3,8 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.orchestrator import containers_of, eventually, write_files
 
 
@@ -49,6 +51,7 @@ def test_without_docker_files_are_served_and_builds_say_why_not(start_tentbox, t
     assert "Still here" in site.get().text
 
 
+@pytest.mark.slow
 def test_lost_bundles_are_built_again(start_tentbox):
     tentbox = start_tentbox()
     app = tentbox.create({"index.html": "<title>Back</title>"})

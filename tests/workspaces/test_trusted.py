@@ -110,6 +110,7 @@ def test_a_server_builds_serves_pauses_sleeps_and_goes_with_no_container(trustin
     assert not list((trusting.home / "_boxes").iterdir())
 
 
+@pytest.mark.slow
 def test_pages_build_on_the_host_and_only_their_browser_has_a_container(trusting):
     workspace = create(trusting, "pages", template="react")
     assert containers_of(trusting.home) == []

@@ -71,38 +71,10 @@ class Store:
         self._current: Mapping[int, KeptTable] | None = None  # only the writer's thread fills it
         self._closed = False
 
-    async def would_change(
-        self, definitions: Definitions | None, *, against: Path | None = None
-    ) -> bool:
-        """Raises as `apply` would, but for lack of space. `against` is a snapshot to go by."""
+    async def would_change(self, definitions: Definitions | None) -> bool:
+        """Raises as `apply` would, but for lack of space."""
         wanted = definitions or Definitions()
-
-        def plan(connection: Connection | None) -> bool:
-            return _planned(connection, wanted)[1] is not None
-
-        if not against:
-            return await self._read_if_made(plan)
-        reader = await self._take_reader()
-        try:
-            return await reader.run_on(against, plan)
-        finally:
-            self._give_back(reader)
-
-    async def impact(
-        self, definitions: Definitions | None, *, setting_aside: bool = False
-    ) -> tuple[Effect, ...] | None:
-        """None if `apply` would do nothing. Raises as `would_change` does."""
-
-        def work(connection: Connection | None) -> tuple[Effect, ...] | None:
-            planned, fills = _planned(connection, definitions or Definitions(), setting_aside)
-            return None if fills is None else impact_of(connection, _catalog(connection), planned)
-
-        return await self._read_if_made(work)
-
-    async def is_at(self, definitions: Definitions | None) -> bool:
-        """Whether these are the tables that were applied last."""
-        digest = digest_of(definitions.tables if definitions else {})
-        return await self._read_if_made(lambda connection: _catalog(connection).is_at(digest))
+        return await self._read_if_made(lambda it: _planned(it, wanted)[1] is not None)
 
     async def apply(self, definitions: Definitions | None, how: Changing = _PLAINLY) -> View:
         wanted, writer = definitions or Definitions(), self._writer

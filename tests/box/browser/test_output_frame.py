@@ -67,6 +67,7 @@ def test_a_content_security_policy_stops_what_an_eval_fetches_but_not_the_eval(a
         app.save({"index.html": MODULE})
 
 
+@pytest.mark.slow
 def test_a_page_that_never_gets_ready_times_out_and_the_next_version_works(app):
     app.save({"main.js": "for (;;);"})
     assert app.eval("localStorage.ran = 1").startswith("Error: Output document readiness timed out")
@@ -141,7 +142,9 @@ def test_a_reload_cuts_an_eval_short_and_both_pages_come_back(page, channel, lea
     assert page.eval("x.textContent") == '"Save"'
 
 
-@pytest.mark.parametrize(("spinning", "other"), [("o", "io"), ("io", "o")])
+@pytest.mark.parametrize(
+    ("spinning", "other"), [("o", "io"), pytest.param("io", "o", marks=pytest.mark.slow)]
+)
 def test_a_page_that_spins_is_replaced_while_the_other_answers(page, begin, spinning, other):
     assert page.eval("1", other) == "1"
     [spin] = begin(page, "for (;;);", spinning)

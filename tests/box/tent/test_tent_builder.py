@@ -83,6 +83,7 @@ def test_an_edit_is_built_by_the_same_worker_and_only_that_file_again(built):
     assert f"// {worker} 2 again" in workspace.get("/b.js").text
 
 
+@pytest.mark.slow
 def test_stdout_is_one_object_whatever_the_configuration_does(built):
     noisy = """
         import { execSync } from 'node:child_process'

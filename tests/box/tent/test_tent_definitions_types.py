@@ -146,6 +146,7 @@ def test_they_need_neither_the_types_of_the_dom_nor_those_of_node(workspace):
     assert checked(workspace, {"tent.ts": source, "tsconfig.json": json.dumps(config)}) == []
 
 
+@pytest.mark.slow
 def test_saved_types_serve_an_editor_and_an_old_copy_does_not_mislead_the_check(workspace):
     config = {"tsconfig.json": json.dumps(CONFIGS["bundler"])}
     assert summary(checked(workspace, {"tent.ts": PRECISE, **config})) == WRONG

@@ -9,6 +9,7 @@ from unittest import mock
 import trio
 import trio.testing
 
+from orchestrator import Caller
 from orchestrator.door import Pool
 from tests.door.fuzz.cases import Case, Flaw, Leaving, Visitor, tail_for, user_for
 from tests.door.fuzz.reading import asks_to_upgrade, read_request
@@ -145,7 +146,8 @@ class _Play:
 
 
 async def _identify(request, *, anonymous):
-    return user_for(request.path.encode("latin-1"))
+    user = user_for(request.path.encode("latin-1"))
+    return Caller(user) if user else None
 
 
 async def _be_a_visitor(visitor, stream, got):
