@@ -7,6 +7,7 @@ from orchestrator.base.errors import Code, Finding, Place, TentError
 from orchestrator.base.names import Caller
 from orchestrator.base.shapes.data import Letter, Rows
 from orchestrator.base.shapes.publishing import Effect, Published, Release
+from orchestrator.base.shapes.quotas import OwnerQuotas, Use
 from orchestrator.base.shapes.turns import (
     FileChange,
     FileDiff,
@@ -68,6 +69,7 @@ __all__ = [
     "LogLine",
     "MemoryTable",
     "Message",
+    "OwnerQuotas",
     "Place",
     "Point",
     "Pruned",
@@ -85,6 +87,7 @@ __all__ = [
     "ToolAnswer",
     "Turn",
     "Undone",
+    "Use",
     "Verdict",
     "WentBack",
     "Workspaces",

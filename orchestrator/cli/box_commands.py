@@ -17,11 +17,12 @@ app = typer.Typer(help="Look at boxes, stop them, and run commands in them.")
 BoxId = Annotated[
     str, typer.Argument(metavar="BOX", help="Its id from `box ls`, or the start of that.")
 ]
-_HEAD = ("BOX", "WORKSPACE", "KIND", "STATE")
+_HEAD = ("BOX", "WORKSPACE", "KIND", "STATE", "SIDE")
 
 
 def _row(box: BoxInfo) -> list[str]:
-    return [box.id[:12], box.workspace or "(warm)", box.kind, box.state]
+    side = box.side if box.workspace else ""
+    return [box.id[:12], box.workspace or "(warm)", box.kind, box.state, side]
 
 
 @app.command("ls")

@@ -108,6 +108,9 @@ def _say_published(published: Published) -> None:
     for effect in published.impact:
         mark, style = ("!", YELLOW) if effect.needs_accepting else (" ", "")
         say(f"{mark} {on_one_line(effect.words)}", style)
+    if published.version == published.previous:
+        say(f"Version {published.version} is live already, at {published.url}")
+        return
     if not published.dry_run:
         say(f"Version {published.version} is live at {published.url}", GREEN)
         return

@@ -1,12 +1,14 @@
 """The commands on workspaces, which ask a running orchestrator."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from orchestrator.base.quantities import format_size
+from orchestrator.base.shapes.quotas import OwnerQuotas, Use
 from orchestrator.base.shapes.workspaces import Counts, Info, Verdict
 from orchestrator.cli import (
     box_commands,
@@ -74,7 +76,7 @@ def create(
         Path | None, typer.Option("--from", metavar="DIR", help="Copy this folder.")
     ] = None,
     template: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Copy static, react, server or guestbook.")
+        str | None, typer.Option(metavar="NAME", help="Copy one of `tentbox templates`.")
     ] = None,
     archive: Annotated[
         Path | None, typer.Option(metavar="FILE.tar", help="Unpack this. `-` reads standard input.")
@@ -96,6 +98,34 @@ def create(
             )
 
     ask(context, f"Creating {id}", call, _say_info)
+
+
+@app.command()
+def templates(context: typer.Context) -> None:
+    """List the templates that `create` takes."""
+    ask(context, "Listing", lambda o: o.templates(), lambda names: say("\n".join(names)))
+
+
+@app.command()
+def quotas(
+    context: typer.Context,
+    owner: Annotated[str, typer.Argument(metavar="OWNER", help="As `info` shows it.")],
+) -> None:
+    """Show what an owner has, and may have."""
+
+    def row(name: str, use: Use, spell: Callable[[int], str] = str) -> tuple[str, ...]:
+        return name, spell(use.used), "none" if use.limit is None else spell(use.limit)
+
+    def say_quotas(has: OwnerQuotas) -> None:
+        rows = [
+            row("workspaces", has.workspaces),
+            row("boxes", has.boxes),
+            row("disk", has.disk, format_size),
+            row("turns", has.turns),
+        ]
+        say_table(("QUOTA", "USED", "LIMIT"), rows)
+
+    ask(context, "Asking", lambda orchestrator: orchestrator.quotas(owner), say_quotas)
 
 
 @app.command()

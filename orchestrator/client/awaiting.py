@@ -135,7 +135,7 @@ class _Pieces(httpx.AsyncByteStream):
     def __init__(self, upload: Upload) -> None:
         self._upload = upload
 
-    def __aiter__(self) -> Self:  # type: ignore[override]
+    def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> bytes:

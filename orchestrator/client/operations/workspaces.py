@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.quotas import OwnerQuotas
 from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.shapes.workspaces import Info, Verdict
 from orchestrator.client.calls import Call, only, route, user_in_body, user_in_query
@@ -41,6 +42,18 @@ class WorkspaceOperations:
         """Copy its files and its test data, and build the copy. No secret or setting is copied."""
         body = {"new": new, **user_in_body("owner", owner)}
         return Call("POST", route(id, "/fork"), caller, body=body)
+
+    @operation
+    def templates(self, *, caller: Caller | None = None) -> Call[list[str]]:
+        """The names that `create` takes, the operator's own among them."""
+        return Call("GET", "/v1/templates", caller)
+
+    @operation
+    def quotas(
+        self, owner: str | None = None, *, caller: Caller | None = None
+    ) -> Call[OwnerQuotas]:
+        """What an owner has, and may have. Without `owner`, the caller's own."""
+        return Call("GET", "/v1/quotas", caller, query={"owner": owner})
 
     @operation
     def ls(self, *, caller: Caller | None = None) -> Call[list[Info]]:
