@@ -78,7 +78,7 @@ class ApiConfig(Table):
     timeout: Duration = 60.0
 
     def answers_to(self, host: str) -> bool:
-        return bool(self.address) and host == (urlsplit(self.address).hostname or "").rstrip(".")
+        return self.address is not None and host == str(urlsplit(self.address).hostname).rstrip(".")
 
     @model_validator(mode="after")
     def _has_a_key(self) -> Self:

@@ -94,7 +94,7 @@ def test_a_caller_that_cannot_be_is_refused_and_never_taken_for_the_operator(
         assert refusal(client.get("/v1/workspaces", headers=headers)) == refused
 
 
-NAMES = st.text("aZ0 ,;%+/@\"éß語🙂", min_size=1, max_size=20)
+NAMES = st.text('aZ0 ,;%+/@"éß語🙂', min_size=1, max_size=20)
 
 
 @given(NAMES, st.lists(NAMES, max_size=4))
