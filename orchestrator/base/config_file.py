@@ -52,6 +52,12 @@ def load_config(
     return config
 
 
+def read_config(home: Home) -> Config:
+    """For a command that acts on none of it, and so needs none of the variables that it names."""
+    file = _file_in(home)
+    return _validated(_read(file) if file else {}, str(file), home.path)
+
+
 def _check_mail(config: Config) -> None:
     """Of the file and the options together, since either may hold the server."""
     if config.mail and not config.smtp.host:

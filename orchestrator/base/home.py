@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.project import is_source
 
 
@@ -55,6 +56,23 @@ class Home:
     def packages(self) -> Path:
         return self.path / "_packages"
 
+    @property
+    def deploy(self) -> Path:
+        return self.path / "_deploy"
+
+    @property
+    def backing_up(self) -> Path:
+        return self.path / "_backing-up"
+
+    @property
+    def restoring(self) -> Path:
+        return self.path / "_restoring"
+
+    @property
+    def restored(self) -> Path:
+        """What `restoring` is renamed to once it is whole."""
+        return self.path / "_restored"
+
     def workspace(self, workspace_id: str) -> Path:
         return self.path / workspace_id
 
@@ -84,6 +102,20 @@ class Home:
                 "Pass --home with a folder of your own.",
             ) from error
 
+    def check_owner(self) -> None:
+        """What another user writes here, even root, the home's own orchestrator could not use."""
+        with contextlib.suppress(OSError):  # `make` tells what is wrong.
+            if (owner := self.path.stat().st_uid) != os.geteuid():
+                message = f"{self.path} belongs to another user."
+                fix = f"Run this as that user, as with: sudo -u '#{owner}' tentbox …"
+                raise TentError(Code.FORBIDDEN, message, fix)
+
+    def finish_restoring(self) -> None:
+        if self.restored.exists():
+            for name in os.listdir(self.restored):
+                (self.restored / name).rename(self.path / name)
+            self.restored.rmdir()
+
     @contextlib.contextmanager
     def claim(self) -> Iterator[None]:
         """Be this home's one orchestrator. The kernel lets go, however the process ends."""
@@ -97,6 +129,10 @@ class Home:
                     f"Another orchestrator runs on {self.path}.",
                     "Stop it, or give this one a home of its own with --home.",
                 ) from None
+            with disk_errors("clear up after a backup or a restore that was cut short"):
+                self.finish_restoring()
+                remove_tree(self.restoring)
+                remove_tree(self.backing_up)
             yield
 
 

@@ -121,6 +121,10 @@ class Points:
             trees = await self._records.forget_oldest(self._most)
             await trio.to_thread.run_sync(self._archive.prune, trees)
 
+    def held(self) -> trio.StrictFIFOLock:
+        """While it is held, no point is made or tidied away, and no turn begins."""
+        return self._turn
+
     def rest(self) -> None:
         if "_archive" in vars(self) and not self._turn.locked():
             self._archive.rest()
