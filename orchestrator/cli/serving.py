@@ -19,6 +19,7 @@ from orchestrator.base.home import Home
 from orchestrator.base.tasks import open_nursery
 from orchestrator.cli.loading import loading
 from orchestrator.cli.log_printer import LogPrinter
+from orchestrator.cli.systemd import say_ready
 from orchestrator.cli.terminal import BOLD, DIM, Invocation, say
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ async def _announce(invocation: Invocation, workspaces: Workspaces, info: Info |
     if status.api:
         say(f"API on {status.api}", to=to)
     say(f"listening on {listening}", to=to)
+    say_ready()
     about = {"id": info.id, "url": info.url, "project": str(info.project)} if info else {}
     api = {"api": status.api} if status.api else {}
     invocation.terminal.answer({"listening": listening, **api, **about}, lambda _: None)

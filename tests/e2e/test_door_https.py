@@ -1,24 +1,22 @@
-"""The door behind Caddy, set up by the two files that docs/https.md shows."""
+"""The door behind Caddy, set up by the two files that `tentbox init` writes."""
 
 import contextlib
 import random
-import re
 import socket
 import ssl
 import subprocess
 import tomllib
-from pathlib import Path
 
 import httpx
 import pytest
 
 from tests.support.door_site import sha256, site_files
-from tests.support.orchestrator import PATIENCE, Orchestrator, eventually
+from tests.support.orchestrator import PATIENCE, Orchestrator, eventually, run_tentbox
 from tests.support.toolbox import open_toolbox
 
-PAGE = Path(__file__).parents[2] / "docs" / "https.md"
 DOMAIN = "apps.localhost"
 HOST = f"shop.{DOMAIN}"
+API_HOST = f"tentbox--api.{DOMAIN}"
 AUTHORITY = "caddy/pki/authorities/local/root.crt"
 
 KEPT_TO_THIS_TEST = """{{
@@ -32,13 +30,13 @@ KEPT_TO_THIS_TEST = """{{
 """
 
 
-def documented(language, changes):
-    """The page's one code block in this language. Each pattern in `changes` must be there."""
-    [block] = re.findall(f"^```{language}\n(.*?)^```", PAGE.read_text(), re.M | re.S)
-    for pattern, replacement in changes.items():
-        block, count = re.subn(pattern, replacement, block, flags=re.S)
-        assert count, f"{pattern} is not in the {language} of {PAGE.name}."
-    return block
+def changed(file, changes):
+    """Each text in `changes` must be there."""
+    text = file.read_text()
+    for old, new in changes.items():
+        assert old in text, f"{old} is not in {file.name}."
+        text = text.replace(old, new)
+    return text
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +56,11 @@ def url(ports):
 
 @pytest.fixture(scope="module")
 def behind(images, tmp_path_factory, ports):
-    config = documented("toml", {r"example-apps\.net": f"{DOMAIN}:{ports['https']}"})
+    home = tmp_path_factory.mktemp("behind") / "home"
+    run_tentbox("init", "--domain", DOMAIN, "--home", home, check=True)
+    config = changed(home / "tentbox.toml", {DOMAIN: f"{DOMAIN}:{ports['https']}", ":8401": ":0"})
     config += "[boxes]\nwarm = 0\n"
-    with Orchestrator(tmp_path_factory.mktemp("behind") / "home", config=config) as orchestrator:
+    with Orchestrator(home, config=config) as orchestrator:
         orchestrator.create(site_files(images, tmp_path_factory), id="shop")
         yield orchestrator
 
@@ -68,15 +68,14 @@ def behind(images, tmp_path_factory, ports):
 @pytest.fixture(scope="module")
 def tools(images, tmp_path_factory, ports, behind):
     """A toolbox in which Caddy runs, and whose curl has followed a signed link."""
-    changes = {
-        r"example-apps\.net": DOMAIN,
-        r":8400\b": f":{behind.port}",
-        r"tls \{.*?\n\t\}": "tls internal",
-    }
-    caddyfile = KEPT_TO_THIS_TEST.format(**ports) + documented("caddyfile", changes)
+    api = behind.api("GET", "/status").json()["value"]["api"].removeprefix("http://")
+    changes = {":8400 ": f":{behind.port} ", "127.0.0.1:8401": api}
+    caddyfile = KEPT_TO_THIS_TEST.format(**ports) + changed(
+        behind.home / "_deploy/Caddyfile", changes
+    )
     with (
         contextlib.ExitStack() as after_the_toolbox,
-        open_toolbox(images, tmp_path_factory, hosts=[HOST]) as toolbox,
+        open_toolbox(images, tmp_path_factory, hosts=[HOST, API_HOST]) as toolbox,
     ):
         (toolbox.folder / "Caddyfile").write_text(caddyfile)
         caddy = after_the_toolbox.enter_context(subprocess.Popen(toolbox.command("caddy", "run")))
@@ -140,6 +139,16 @@ def test_one_wildcard_certificate_covers_every_address_of_a_workspace(tools, por
     assert code_at("address", "nobody") == "T0017"
     for setting in ("address", "live", "playground"):
         assert code_at(setting, "shop") != "T0017"
+
+
+def test_the_api_is_at_its_own_host_only_and_asks_for_the_key(tools, url, behind):
+    api = tomllib.loads((behind.home / "tentbox.toml").read_text())["api"]
+    key = f"-HAuthorization: Bearer {api['keys']['product']['key']}"
+    assert curl(tools, key, f"{api['address']}/v1/workspaces").json["value"][0]["id"] == "shop"
+    assert "< HTTP/2 401" in curl(tools, "--no-fail", f"{api['address']}/v1/workspaces").stderr
+    assert '"value"' not in curl(tools, "--no-fail", key, f"{url}/v1/workspaces").stdout
+    curl(tools, key, "--output", "backup.tar", f"{api['address']}/v1/backup")
+    run_tentbox("restore", tools.folder / "backup.tar", "--home", tools.folder / "new", check=True)
 
 
 def test_the_room_learns_who_asked_for_what_and_not_what_the_visitor_claims(tools, url):
