@@ -17,12 +17,19 @@ app = typer.Typer(help="Look at boxes, stop them, and run commands in them.")
 BoxId = Annotated[
     str, typer.Argument(metavar="BOX", help="Its id from `box ls`, or the start of that.")
 ]
-_HEAD = ("BOX", "WORKSPACE", "KIND", "STATE", "SIDE")
+_HEAD = ("BOX", "WORKSPACE", "KIND", "STATE")
 
 
 def _row(box: BoxInfo) -> list[str]:
-    side = box.side if box.workspace else ""
-    return [box.id[:12], box.workspace or "(warm)", box.kind, box.state, side]
+    return [box.id[:12], box.workspace or "(warm)", box.kind, box.state]
+
+
+def _side(box: BoxInfo) -> str | None:
+    return box.side if box.workspace else None
+
+
+def _say_boxes(boxes: list[BoxInfo]) -> None:
+    say_table((*_HEAD, "SIDE"), ([*_row(box), _side(box)] for box in boxes))
 
 
 @app.command("ls")
@@ -36,7 +43,7 @@ def box_ls(
         context,
         "Listing",
         lambda orchestrator: orchestrator.box_ls(id, all=all),
-        lambda boxes: say_table(_HEAD, map(_row, boxes)),
+        _say_boxes,
     )
 
 
@@ -52,9 +59,10 @@ def box_stats(context: typer.Context, id: OnlyId = None) -> None:
             box.pids,
             box.disk and format_size(box.disk),
             box.workspace and f"{box.idle_seconds:.0f} s",
+            _side(box),
         ]
 
-    head = (*_HEAD, "MEMORY", "CPU", "PIDS", "DISK", "IDLE")
+    head = (*_HEAD, "MEMORY", "CPU", "PIDS", "DISK", "IDLE", "SIDE")
     ask(context, "Measuring", lambda o: o.box_stats(id), lambda all: say_table(head, map(row, all)))
 
 
@@ -71,7 +79,7 @@ def box_restart(context: typer.Context, box: BoxId) -> None:
         context,
         "Restarting",
         lambda orchestrator: orchestrator.box_restart(box),
-        lambda new: say_table(_HEAD, [_row(new)]),
+        lambda new: _say_boxes([new]),
     )
 
 

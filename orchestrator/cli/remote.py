@@ -134,9 +134,9 @@ def ls(context: typer.Context) -> None:
 
     def row(info: Info) -> list[object]:
         errors = sum(finding.level == "error" for finding in info.findings)
-        return [info.id, info.state, info.version, info.live_version, errors, info.url]
+        return [info.id, info.state, info.version, errors, info.url, info.live_version]
 
-    head = ("ID", "STATE", "VERSION", "LIVE", "ERRORS", "URL")
+    head = ("ID", "STATE", "VERSION", "ERRORS", "URL", "LIVE")
     ask(context, "Listing", lambda o: o.ls(), lambda infos: say_table(head, map(row, infos)))
 
 

@@ -21,7 +21,7 @@ def test_a_workspace_from_create_to_rm(tentbox, tmp_path):
 
     assert tentbox.run("url", "shop").stdout == f"{app.url}\n"
     assert "//shop--live.localhost" in tentbox.run("url", "shop", "--live").stdout
-    row = ["shop", "awake", info["version"], "-", app.url]
+    row = ["shop", "awake", info["version"], "-", app.url, "-"]
     assert row in [line.split() for line in tentbox.run("ls").stdout.splitlines()]
     assert tentbox.run("eval", "shop", "document.title").stdout == '"Shop"\n'
     assert tentbox.run("eval", "shop", "--io", "-", input="window === top").stdout == "true\n"
