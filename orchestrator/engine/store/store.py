@@ -76,6 +76,22 @@ class Store:
         wanted = definitions or Definitions()
         return await self._read_if_made(lambda it: _planned(it, wanted)[1] is not None)
 
+    async def impact(
+        self, definitions: Definitions | None, *, setting_aside: bool = False
+    ) -> tuple[Effect, ...] | None:
+        """None if `apply` would do nothing. Raises as `would_change` does."""
+
+        def work(connection: Connection | None) -> tuple[Effect, ...] | None:
+            planned, fills = _planned(connection, definitions or Definitions(), setting_aside)
+            return None if fills is None else impact_of(connection, _catalog(connection), planned)
+
+        return await self._read_if_made(work)
+
+    async def is_at(self, definitions: Definitions | None) -> bool:
+        """Whether these are the tables that were applied last."""
+        digest = digest_of(definitions.tables if definitions else {})
+        return await self._read_if_made(lambda connection: _catalog(connection).is_at(digest))
+
     async def apply(self, definitions: Definitions | None, how: Changing = _PLAINLY) -> View:
         wanted, writer = definitions or Definitions(), self._writer
         async with self._writing:
