@@ -20,6 +20,7 @@ from pydantic import (
 
 from orchestrator.base.config_api import ApiConfig
 from orchestrator.base.config_quotas import QuotasConfig
+from orchestrator.base.config_targets import TargetConfig
 from orchestrator.base.config_types import (
     ANY_CASE,
     Amount,
@@ -286,6 +287,7 @@ class Config(Table):
     smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
     agents: Mapping[TableName, AgentConfig] = {}
+    targets: Mapping[TableName, TargetConfig] = {}
 
     def answers_to(self, host: str) -> bool:
         """Whether the name may lead to the door or the API, through a front proxy."""

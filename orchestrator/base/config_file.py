@@ -24,6 +24,7 @@ _MAY_HOLD_SECRETS = (
     *("packages.token", "packages.registry"),
     *("smtp", "smtp.host", "smtp.user", "smtp.password", "smtp.password_env"),
     *("api", "api.address", "api.keys", "api.keys.*", "api.keys.*.key", "api.keys.*.key_env"),
+    *("targets", "targets.*", "targets.*.address", "targets.*.key", "targets.*.key_env"),
     *("agents", "agents.*", "agents.*.url", "agents.*.key_env"),
 )
 _EXPECTED = {

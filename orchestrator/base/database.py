@@ -118,6 +118,7 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE workspaces ADD COLUMN receives INTEGER NOT NULL DEFAULT 0;  -- others' bundles
+    ALTER TABLE workspaces ADD COLUMN sender TEXT;  -- JSON: their owner where they come from
     CREATE TABLE releases (
         workspace TEXT NOT NULL,
         number INTEGER NOT NULL,

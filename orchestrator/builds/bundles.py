@@ -38,7 +38,7 @@ class Bundles:
             with Folder.open(work) as top, top.folder(out) as built:
                 _check_only_files(built)
                 text = built.read("description.json", MAX_DESCRIPTION)
-                description = _parse(text)
+                description = parse_description(text)
                 sizes = self._take_files(built, description.hashes())
         except OSError as error:
             raise _refused(f"{error.filename} cannot be read: {error.strerror}") from error
@@ -79,7 +79,7 @@ class Bundles:
 
     def load(self, version: str) -> Bundle:
         with disk_errors("read the stored bundle"):
-            description = _parse((self._folder / f"{version}.json").read_bytes())
+            description = parse_description((self._folder / f"{version}.json").read_bytes())
             sizes = {name: (self._files / name).stat().st_size for name in description.hashes()}
         return self._bundle(version, description, sizes)
 
@@ -153,7 +153,7 @@ def _check_only_files(built: Folder) -> None:
             raise _refused(f"{entry.path} is {kind_of(mode)}")
 
 
-def _parse(text: bytes) -> Description:
+def parse_description(text: bytes) -> Description:
     # Counted first, because megabytes of tiny values take gigabytes to parse.
     if text.count(b",") > 4 * MAX_FILES:
         raise _refused(f"description.json names more than {MAX_FILES:,} files")

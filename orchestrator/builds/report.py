@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,11 +52,16 @@ def read_report(ran: Ran) -> Report | None:
         return None
     if not isinstance(said, dict) or not isinstance(said.get("findings"), list):
         return None
-    read = filter(None, map(_finding, said["findings"][: 10 * MAX_FINDINGS]))
-    findings = tuple(sorted(read, key=lambda finding: finding.level != "error")[:MAX_FINDINGS])
+    findings = read_findings(said["findings"])
     if errors_among(findings):
         return Report(False, findings)
     return Report(True, findings) if ran.exit == 0 and said.get("ok") is True else None
+
+
+def read_findings(claims: Sequence[object]) -> tuple[Finding, ...]:
+    """Those of the right shape, the errors first."""
+    read = filter(None, map(_finding, claims[: 10 * MAX_FINDINGS]))
+    return tuple(sorted(read, key=lambda finding: finding.level != "error")[:MAX_FINDINGS])
 
 
 def _finding(claim: object) -> Finding | None:

@@ -7,6 +7,7 @@ from orchestrator.base.events import Listeners
 from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.tasks import Background, Job
 from orchestrator.evals.evaluator import Evaluator
+from orchestrator.evals.publish_limit import PublishLimit
 from orchestrator.evals.share import Notice, Share
 from orchestrator.evals.subject import Subject
 from orchestrator.evals.watcher import Watcher
@@ -19,6 +20,7 @@ class Sharing:
         self.shared = False
         """Set for a share that an earlier orchestrator had, which `resume` takes up."""
         self.allows_publish = False
+        self.publish_limit = PublishLimit()
         self.notices = Listeners[Notice]()
         self._subject = subject
         self._evaluator = evaluator

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Literal, NoReturn, Protocol
+from typing import Annotated, Literal, Protocol
 
 import trio
 from pydantic import Field
@@ -14,6 +14,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller, check_caller
 from orchestrator.base.project_files import check_file_path, hash_of, list_files, read_file
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.shapes.publishing import Published
 from orchestrator.base.shapes.watching import Diagnosis, LogLine
 from orchestrator.base.text import printable
 from orchestrator.evals.evaluator import Evaluator, View, check_request
@@ -22,6 +23,7 @@ from orchestrator.evals.sharing import Sharing
 from orchestrator.evals.subject import Subject
 from orchestrator.pages.calls import Call, call
 from orchestrator.playground.chat import Chat, Discussed
+from orchestrator.playground.publishing import PublishDialog, Publishes, publish_for_an_eval
 
 MAX_TEXT = 2 * MB
 MAX_TITLE = 200
@@ -43,7 +45,7 @@ class OpenFile:
     """Of the text that an eval last saw."""
 
 
-class Edited(Subject, Discussed, Protocol):
+class Edited(Subject, Discussed, Publishes, Protocol):
     """What a playground knows of its workspace."""
 
     title: str
@@ -85,7 +87,6 @@ class Calls:
             "retitle": self.retitle,
             "diagnose": self.diagnose,
             "eval": self.eval,
-            "publish": self.publish,
         }
 
     @call
@@ -146,15 +147,6 @@ class Calls:
     async def eval(self, /, source: str) -> Result:
         return await self._workspace.evaluator.run(Channel.OUTPUT, check_request(source))
 
-    @call
-    async def publish(self, /, message: str | None = None) -> NoReturn:
-        if self._workspace.sharing.allows_publish:
-            why = "this release of Tentbox has no publishing"
-        else:
-            why = "the share was not opened with --allow-publish"
-        fix = "Take the project's files elsewhere with `tentbox export`."
-        raise TentError(Code.REFUSED_BY_POLICY, f"Nothing was published: {why}.", fix)
-
 
 class PersonsCalls(Calls):
     def __init__(
@@ -166,6 +158,8 @@ class PersonsCalls(Calls):
         self.chat = Chat(workspace, person)
         self.reading |= self.chat.reading
         self.acting |= {"frame": self.frame, "shot": self.shot, **self.chat.acting}
+        dialog = PublishDialog(workspace, person)
+        self.reading["live"], self.acting["publish"] = dialog.live, dialog.publish
 
     @call
     async def frame(self, /) -> dict[str, str]:
@@ -186,6 +180,7 @@ class BoxsCalls(Calls):
             "view": self.view,
             "keepOpen": self.keep_open,
             "shot": self.shot,
+            "publish": self.publish,
         }
 
     @call
@@ -250,6 +245,10 @@ class BoxsCalls(Calls):
     async def shot(self, /) -> dict[str, None]:
         await self._workspace.sharing.shot()
         return {"png": None}
+
+    @call
+    async def publish(self, /, message: str | None = None) -> Published:
+        return await publish_for_an_eval(self._workspace, message)
 
 
 def _too_large(path: str) -> TentError:

@@ -62,6 +62,13 @@ class Publisher:
     def version(self) -> str | None:
         return self._live.version
 
+    @property
+    def url(self) -> str:
+        return self._setting.url
+
+    async def can_go_back(self) -> bool:
+        return bool(await self._records.in_state("earlier"))
+
     async def releases(self, limit: int = 100) -> list[Release]:
         return [row.shown() for row in await self._records.listed(limit)]
 
@@ -76,10 +83,14 @@ class Publisher:
         message: str | None = None,
         dry_run: bool = False,
         accept_impact: bool = False,
+        expect: str | None = None,
         caller: Caller | None = None,
     ) -> Published:
+        """With `expect`, here and in `back`, no version but that one goes live."""
+
         async def publish() -> Published:
             async with self.candidate(message, dry_run) as candidate:
+                _check_is_expected(candidate.bundle.version, expect)
                 return await self.go_live(
                     candidate,
                     message=message,
@@ -96,6 +107,7 @@ class Publisher:
         message: str | None = None,
         dry_run: bool = False,
         leaving: str | None = None,
+        expect: str | None = None,
         caller: Caller | None = None,
     ) -> Published:
         """With `leaving`, it does nothing unless that version is live, so it can be repeated."""
@@ -111,6 +123,7 @@ class Publisher:
                     )
                 with self._watched(dry_run):
                     earlier = await self._the_one_before()
+                    _check_is_expected(earlier.version, expect)
                     candidate = Candidate(await self._live.load(earlier.version), earlier.point)
                     said = message or f"Back to release {earlier.number}"
                     return await self._release(
@@ -192,6 +205,11 @@ class Publisher:
             words = f"Version {version} was published to {target}."
             await self._records.write(self._source.noting(words))
         self._tell("succeeded", version=version, target=target)
+
+    async def note_perhaps_sent(self, target: str, version: str) -> None:
+        with trio.CancelScope(shield=True), contextlib.suppress(TentError):
+            words = f"Version {version} was sent to {target}, and may have gone live."
+            await self._records.write(self._source.noting(words))
 
     async def _release(
         self,
@@ -277,6 +295,15 @@ class Publisher:
 
     def _to_the_end(self, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         return self._live.boxes.background.start(work).result()
+
+
+def _check_is_expected(version: str, expected: str | None) -> None:
+    if expected not in (None, version):
+        raise TentError(
+            Code.CHANGED_MEANWHILE,
+            "Nothing was published: the files or the releases have changed since the dry run.",
+            "Check again.",
+        )
 
 
 def checked_message(message: str | None) -> str | None:

@@ -22,6 +22,7 @@ from orchestrator.engine.holdings import Holdings
 from orchestrator.publishing.live import LiveSide
 from orchestrator.publishing.publisher import Publisher, Setting
 from orchestrator.publishing.records import ReleaseRecords
+from orchestrator.publishing.targets.sender import Sender
 from orchestrator.turns.records import TurnRecords
 from orchestrator.turns.turns import Turns
 from orchestrator.workspaces.addresses import Entrance
@@ -91,6 +92,7 @@ class LiveParts:
             workspace.changes.tell,
         )
         self.publisher = Publisher(self.side, ReleaseRecords(grounds.database, id), self, setting)
+        self.sender = Sender(grounds.config.targets, self.publisher, self.boxes)
 
     async def look_after(self, rest_after: float) -> None:
         has_boxes = bool(self.boxes.all())

@@ -96,8 +96,13 @@ class Records:
         statement = "UPDATE workspaces SET shared = ?, allows_publish = ? WHERE id = ?"
         await self._run(statement, shared, allows_publish, workspace_id)
 
-    async def set_receives(self, workspace_id: str) -> None:
-        await self._run("UPDATE workspaces SET receives = 1 WHERE id = ?", workspace_id)
+    async def sender_of(self, workspace_id: str) -> str | None:
+        rows = await self._run("SELECT sender FROM workspaces WHERE id = ?", workspace_id)
+        return rows[0]["sender"] if rows else None
+
+    async def set_sender(self, workspace_id: str, sender: str | None, *, receives: bool) -> None:
+        statement = "UPDATE workspaces SET sender = ?, receives = ? WHERE id = ?"
+        await self._run(statement, sender, receives, workspace_id)
 
     async def set_title(self, workspace_id: str, title: str) -> None:
         await self._run("UPDATE workspaces SET title = ? WHERE id = ?", title, workspace_id)

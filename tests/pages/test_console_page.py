@@ -48,7 +48,7 @@ def test_a_workspace_is_put_to_sleep_and_woken_by_keyboard(page, tentbox, app):
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(row).to_contain_text("Awake")
     expect(row.get_by_role("listitem")).to_contain_text(["MB"])
-    for key in ["Tab"] * 7 + ["Enter"]:
+    for key in ["Tab"] * 8 + ["Enter"]:
         page.keyboard.press(key)
     wake = page.get_by_role("button", name=f"Wake {app.id}")
     expect(wake).to_be_enabled()

@@ -225,13 +225,21 @@ def test_the_output_is_nobody_until_an_io_eval_names_a_user(shop):
     assert shop.eval(who) == "null"
 
 
-def test_publishing_is_refused_with_the_reason(private, shop):
-    publish = "await edge.save.limit({ message: 'First' })"
+def test_evals_and_users_publish_only_while_the_share_allows_it(private, shop):
+    publish = "(await edge.save.limit({ message: 'First' })).version"
+    ada = Entered(private, "shop", **{"as": "ada"})
     assert "was not opened with --allow-publish" in shop.eval(publish, "io")
+    assert ada.call("live")["may_publish"] is False
+    for asked in ({}, {"dry_run": True}, {"back": True}):
+        assert ada.call("publish", **asked) == "T9105"
+    assert shop.info["live_version"] is None
+
     assert private.run("share", "shop", "--allow-publish").exit == 0
-    result = shop.eval(publish, "io")
-    assert "T9105" in result
-    assert "has no publishing" in result
+    twice = f"[{publish}, await edge.save.limit().catch((error) => error.code)]"
+    assert json.loads(shop.eval(twice, "io")) == [shop.info["live_version"], "T7102"]
+    assert ada.call("live")["release"]["message"] == "First"
+    assert ada.call("publish", back=True) == "T9103"
+    assert ada.call("publish", target="far") == "T0002"
 
 
 def test_a_restart_keeps_a_playgrounds_key_and_title_and_ends_the_consoles_sessions(start_tentbox):

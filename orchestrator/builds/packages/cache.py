@@ -62,6 +62,11 @@ def read_ask(path: Path) -> tuple[str, Ask]:
     return stored["key"], Ask(stored["manifest"], stored["lock"])
 
 
+def write_ask(path: Path, key: str, ask: Ask) -> int:
+    """Blocks, and returns the size of the file."""
+    return _write(path, key=key, **asdict(ask))
+
+
 class Cache:
     def __init__(self, folder: Path, limit: int, check_space: Callable[[], None]) -> None:
         self._folder = folder
@@ -104,7 +109,7 @@ class Cache:
                 with top.folder("tree") as tree:
                     again = Ask(ask.manifest, as_text(tree.read(LOCK, MAX_LOCK)))
                     new, own = self._contents.take(tree, draft)
-                own += _write(draft / "ask.json", key=key, **asdict(again))
+                own += write_ask(draft / "ask.json", key, again)
                 _write(draft / "set.json", findings=[one.to_json() for one in findings], size=own)
                 remove_tree(self._sets / key)  # one that `find` could not read
                 draft.rename(self._sets / key)

@@ -19,7 +19,17 @@ class PublishingOperations(Operations):
         caller: Caller | None = None,
     ) -> Published:
         """Build a point as a release, check it, and switch the live side to it."""
-        publisher = (await self._get(id, caller)).publisher
+        workspace = await self._get(id, caller)
+        if target is not None:
+            return await workspace.live.sender.publish_to(
+                target,
+                message=message,
+                dry_run=dry_run,
+                back=back,
+                accept_impact=accept_impact,
+                caller=caller,
+            )
+        publisher = workspace.publisher
         if back:
             return await publisher.back(message=message, dry_run=dry_run, caller=caller)
         return await publisher.publish(

@@ -12,6 +12,9 @@ export interface Workspace {
   owner: string | null
   /** The id of the turn that is working in it. */
   turn: string | null
+  live_url: string
+  /** Null unless it is published. */
+  live_version: string | null
 }
 
 export interface Box {

@@ -9,6 +9,7 @@ const GROUPS: Record<string, (workspace: Workspace) => boolean> = {
   All: () => true,
   Awake: ({ state }) => state !== 'asleep',
   Asleep: ({ state }) => state === 'asleep',
+  Live: ({ live_version: version }) => Boolean(version),
   Failing: (workspace) => errorsOf(workspace).length > 0,
 }
 
@@ -138,7 +139,7 @@ function moveBetweenRows(event: KeyboardEvent): void {
   const control = event.target as HTMLElement
   const row = control.closest('tr')
   const other = event.key === 'ArrowUp' ? row?.previousElementSibling : row?.nextElementSibling
-  const column = Array.from(control.parentElement?.children ?? []).indexOf(control)
+  const column = Array.from(control.closest('.actions')?.children ?? [control]).indexOf(control)
   other?.querySelectorAll<HTMLElement>('.actions > *')[column]?.focus()
   if (other) event.preventDefault()
 }

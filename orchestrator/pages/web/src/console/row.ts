@@ -26,6 +26,7 @@ export class WorkspaceRow {
   readonly #error = element('p', { class: 'failure' })
   readonly #state = element('span')
   readonly #turn = element('p', { class: 'turn' })
+  readonly #live = element('a', { class: 'live', target: '_blank', rel: 'noopener' })
   readonly #boxes = element('ul', { class: 'boxes' })
   readonly #memory = element('td', { class: 'memory' })
   readonly #toggle: HTMLElement
@@ -54,7 +55,7 @@ export class WorkspaceRow {
     this.element = element(
       'tr',
       {},
-      element('th', { scope: 'row' }, this.#title, this.#details, this.#error),
+      element('th', { scope: 'row' }, this.#title, this.#details, this.#live, this.#error),
       element('td', {}, this.#state, this.#turn),
       element('td', {}, this.#boxes),
       this.#memory,
@@ -76,7 +77,16 @@ export class WorkspaceRow {
     const verb = state === 'asleep' ? 'Wake' : 'Sleep'
     setText(this.#toggle, verb)
     this.#toggle.ariaLabel = `${verb} ${id}`
+    this.#updateLive(workspace)
     this.#updateBoxes(boxes)
+  }
+
+  #updateLive({ id, live_url: url, live_version: version }: Workspace): void {
+    this.#live.hidden = !version
+    if (!version) return
+    this.#live.href = url
+    this.#live.title = `Open the live side of ${id}`
+    setText(this.#live, `Live: ${version}`)
   }
 
   #updateBoxes(boxes: Box[]): void {

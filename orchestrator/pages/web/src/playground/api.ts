@@ -1,6 +1,7 @@
 import type { Client } from '../shared/calls.ts'
 import type { Finding } from '../shared/shapes.ts'
 import type { Ask, FileDiff, Foreseen, Step, Undone } from './chat/shapes.ts'
+import type { Live, Order, Published } from './publish/shapes.ts'
 
 export const NOT_TEXT = 'T0002'
 export const TOO_LARGE = 'T0003'
@@ -81,7 +82,8 @@ export type Api = Client<{
   as: Call<Result, { user: string | null; roles: string[] }>
   view: Call<View, Partial<View>>
   keepOpen: Call<null, OpenFile>
-  publish: Call<unknown, { message: string }>
+  live: Call<Live>
+  publish: Call<Published, Order>
   send: Call<null, Ask>
   stop: Call<null>
   steps: Call<Step[], { turn: string; start: number }>

@@ -38,6 +38,7 @@ export function commandsOf(bench: Workbench): Choice[] {
     { label: 'Panel: Show or Hide', run: () => panel.toggle() },
     { label: 'Agent: Evaluate…', run: evaluate },
     { label: 'Agent: Take a Picture', run: takePicture },
+    ...(output ? [{ label: 'Workspace: Publish…', run: () => bench.publish() }] : []),
     { label: 'Workspace: Rename…', run: () => bench.header.rename() },
     { label: 'Diagnostics: Test Playground and Output File Evals', run: () => diagnose(bench) },
   ]

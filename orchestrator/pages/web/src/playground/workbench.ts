@@ -1,3 +1,4 @@
+import { button } from '../shared/dom.ts'
 import { paced } from '../shared/pace.ts'
 import type { Place } from '../shared/shapes.ts'
 import { Toasts } from '../shared/toasts.ts'
@@ -15,6 +16,7 @@ import type { Pointed, Tag } from './output/messages.ts'
 import { OutputPane } from './output/pane.ts'
 import { showPalette } from './palette.ts'
 import { Panel } from './panel/panel.ts'
+import { PublishDialog } from './publish/dialog.ts'
 
 /** The parts of the page, and who tells whom. */
 export class Workbench {
@@ -50,7 +52,9 @@ export class Workbench {
       sent: () => this.output?.framed.inspect(false),
     })
     this.output = inBox ? null : new OutputPane(api, output, this.toasts)
-    this.header = new Header(api, workspace, [this.layout.chatToggle, this.layout.switcher], {
+    const publish = button('Publish', () => this.publish(), { class: 'button primary' })
+    const controls = [this.layout.chatToggle, ...(inBox ? [] : [publish]), this.layout.switcher]
+    this.header = new Header(api, workspace, controls, {
       showFindings: () => this.panel.show('Findings'),
       showPalette: () => this.#showPalette(),
     })
@@ -91,6 +95,16 @@ export class Workbench {
     this.output?.framed.inspect(true)
     this.output?.framed.focus()
     this.#isPointing = true
+  }
+
+  publish(): Promise<void> {
+    return this.toasts.attempt(async () => {
+      const live = await this.api.call('live', {})
+      if (document.querySelector('dialog[open]')) return
+      const { api, toasts, project } = this
+      const jump = (place: Place) => this.jump(place)
+      new PublishDialog(live, { api, toasts, jump, unsaved: project.edited.size }).show()
+    })
   }
 
   open(path: string, takesFocus = true): Promise<void> {

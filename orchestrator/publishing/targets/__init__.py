@@ -1,0 +1,1 @@
+"""Publishing to another Tentbox, and reading what one has sent."""
