@@ -44,6 +44,7 @@ def event_headline(type: str, workspace: str | None, state: str, data: Mapping[s
     words = [f"{workspace or '(warm)'}:", type, state]
     if type == "box":
         words[1] = "room" if data["kind"] == "room" else f"{data['kind']} box"
+        words[1] = f"live {words[1]}" if data.get("side") == "live" else words[1]
         words.insert(2, data.get("container", "")[:12])
     if "error" in data:
         words.append(f"({data['error']['code']})")

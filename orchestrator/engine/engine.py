@@ -105,11 +105,15 @@ class Engine:
         if not bundle.description.server:
             yield None
             return
-        room = await self._rooms.try_out(bundle, env)
+        try:
+            room = await self._rooms.try_out(
+                bundle, env, MUST_STAY_UP if _has_server(bundle) else 0
+            )
+        except TentError as error:
+            message = f"The new room did not start, so nothing was changed. {error.message}"
+            raise TentError(error.code, message, error.fix, error.findings) from None
         try:
             with room.box.usage:  # Or it could give way before it has taken over.
-                if bundle.description.server.entry:
-                    await trio.sleep(MUST_STAY_UP)
                 yield room
         except BaseException:
             room.box.stop()

@@ -33,11 +33,17 @@ class Rooms:
         self._backoff = Backoff(SHORTEST_PAUSE, LONGEST_PAUSE)
         self._cause: TentError | None = None
 
-    async def try_out(self, bundle: Bundle, env: Mapping[str, str] | None = None) -> Room:
-        """A room that has started, and that gets no data until `swap`. Raises if it fails."""
+    async def try_out(
+        self, bundle: Bundle, env: Mapping[str, str] | None = None, seconds: float = 0
+    ) -> Room:
+        """A room that has started and stayed up for `seconds`. It gets no data until `swap`."""
         room = self._on_trial = Room(self._boxes, bundle, self._supplies, self._note_end, env)
         try:
-            await room.ready()
+            with room.box.usage:
+                await room.ready()
+                if seconds:
+                    await trio.sleep(seconds)
+                    await room.raise_if_dead_or_stuck()
         except BaseException:
             room.box.stop()
             raise

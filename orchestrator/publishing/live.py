@@ -92,7 +92,7 @@ class LiveSide:
 
     def keep_up(self) -> None:
         """Start the room unless it is up, without waiting for it."""
-        if self.version and not (self._waking and not self._waking.done.is_set()):
+        if not self._waking or self._waking.done.is_set():
             self._waking = self.boxes.background.start(self.engine.keep_up)
 
     async def rest(self) -> None:

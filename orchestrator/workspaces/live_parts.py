@@ -95,13 +95,12 @@ class LiveParts:
         self.sender = Sender(grounds.config.targets, self.publisher, self.boxes)
 
     async def look_after(self, rest_after: float) -> None:
-        has_boxes = bool(self.boxes.all())
-        if not has_boxes and self.side.visits.idle_seconds > rest_after:
+        if self.side.version and not self._grounds.config.lazy:
+            # On a full host, each such room would only put another to sleep.
+            if self._grounds.pool.admission.has_room_to_spare(Kind.ROOM, self.boxes.tenant):
+                self.side.keep_up()
+        elif not self.boxes.all() and self.side.visits.idle_seconds > rest_after:
             await self.rest()
-        # On a full host, each such room would only put another to sleep.
-        has_room = self._grounds.pool.admission.has_room_to_spare
-        if not self._grounds.config.lazy and has_room(Kind.ROOM, self.boxes.tenant):
-            self.side.keep_up()
 
     async def rest(self) -> None:
         await self.side.rest()
