@@ -70,6 +70,9 @@ async def _on_error(request: Request, error: Exception) -> Response:
     match error:
         case TentError():
             return failure(error)
+        case RequestValidationError(body=bytes()):
+            fix = "Send it with `Content-Type: application/json`."
+            return failure(TentError(Code.BAD_INPUT, "The body is not marked as JSON.", fix))
         case RequestValidationError():
             causes = (f"{'.'.join(map(str, e['loc'])):.80}: {e['msg']}" for e in error.errors()[:5])
             return failure(TentError(Code.BAD_INPUT, "; ".join(causes), _SEE_OPENAPI))

@@ -9,6 +9,7 @@ import trio
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ConfigDict
 
+from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.names import Caller
 from orchestrator.base.quantities import MB
@@ -23,7 +24,22 @@ SMALL_ARCHIVE = 8 * MB
 
 def new_router() -> APIRouter:
     """In OpenAPI, a route has its function's name, which is the operation's."""
-    return APIRouter(generate_unique_id_function=lambda route: route.name)
+    return APIRouter(
+        generate_unique_id_function=lambda route: route.name, dependencies=[Depends(_check_query)]
+    )
+
+
+async def _check_query(request: Request) -> None:
+    """A `dry_run` that is misspelt, or that belongs in the body, must not be passed over."""
+    if request.method != "GET":
+        known = [one.alias for one in request.scope["route"].dependant.query_params]
+        if unknown := [name for name in request.query_params if name not in known]:
+            takes = f"Its query takes {', '.join(known)}." if known else "It takes no query."
+            raise TentError(
+                Code.BAD_INPUT,
+                f"{unknown[0]!r:.80} does not belong in this route's query.",
+                f"{takes} /v1/openapi.json describes the routes.",
+            )
 
 
 async def _workspaces(request: Request) -> Workspaces:

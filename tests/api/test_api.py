@@ -18,6 +18,8 @@ def test_the_socket_is_the_operators_alone_and_no_address_reaches_the_api(tentbo
     [
         ("GET", "/nothing", None, 404, "T0001"),
         ("GET", "/workspaces/nobody", None, 404, "T0001"),
+        ("POST", "/workspaces/nobody/publish?dry_run=true", None, 400, "T0002"),
+        ("PUT", "/workspaces/nobody/release?dryRun=true", None, 400, "T0002"),
         ("POST", "/workspaces", {"id": "a--b"}, 400, "T0002"),
         ("POST", "/workspaces", {"id": "a\n"}, 400, "T0002"),
         ("POST", "/workspaces", {"id": "a", "from_dir": "/srv"}, 400, "T0002"),
@@ -34,6 +36,12 @@ def test_bad_input_gets_a_code_a_cause_and_a_fix(tentbox, method, path, body, st
     assert (answer.status_code, error["code"]) == (status, code)
     assert error["message"]
     assert error["fix"]
+
+
+def test_json_that_is_sent_as_a_form_is_told_so(tentbox):
+    as_curl_does = {"content-type": "application/x-www-form-urlencoded"}
+    answer = tentbox.api("POST", "/workspaces", content='{"id": "a"}', headers=as_curl_does)
+    assert "application/json" in answer.json()["error"]["fix"]
 
 
 @pytest.mark.parametrize(

@@ -270,7 +270,10 @@ async def test_whoever_may_use_a_route_gets_the_answer_that_openapi_describes(im
                 continue
             answer = await home.ask(operator if row.who == OPERATOR else ann, row)
             # Only another Tentbox has a bundle to send.
-            assert answer.is_success == (name != "receive"), (name, answer.text)
+            assert answer.is_client_error if name == "receive" else answer.is_success, (
+                name,
+                answer.text,
+            )
             responses = routes[named(name)]["responses"]
             expected = responses[str(answer.status_code) if answer.is_success else "default"]
             assert all(header in answer.headers for header in expected.get("headers", ())), name
