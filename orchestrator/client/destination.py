@@ -80,13 +80,12 @@ class Destination:
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if self.url is None:
                 raise self._not_running(f"No orchestrator runs on {self}.") from None
-            cause = str(error).rstrip(".") or "it does not answer"
-            raise self._not_running(f"{self} cannot be reached: {cause}.") from None
+            raise self._not_running(f"{self} cannot be reached: {_cause(error)}.") from None
         except httpx.TimeoutException:
             message = f"The orchestrator said nothing for {self._timeout:g} s."
             fix = "Give the client a longer timeout. What was asked may still happen."
             raise TentError(Code.OUT_OF_TIME, message, fix) from None
-        except httpx.RequestError:
+        except (httpx.RequestError, ssl.SSLError):
             raise self.cut_short() from None
 
     def cut_short(self) -> TentError:
@@ -98,6 +97,13 @@ class Destination:
         else:
             fix = "See that it runs, and that its `api.listen` or its front proxy has this address."
         return TentError(Code.NOT_RUNNING, message, fix)
+
+
+def _cause(error: BaseException) -> str:
+    """On trio, httpx's own error has no text."""
+    while not str(error) and error.__context__ and not isinstance(error, httpx.TimeoutException):
+        error = error.__context__
+    return str(error).rstrip(".") or "it does not answer"
 
 
 def _checked_url(text: str) -> httpx.URL:

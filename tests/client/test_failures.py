@@ -5,7 +5,9 @@ import contextlib
 import gc
 import io
 import json
+import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -20,6 +22,7 @@ from orchestrator import AsyncClient, Caller, Client, Finding, Place, TentError,
 from orchestrator.base.backup_end import failed_end
 from orchestrator.base.errors import Code
 from tests.client.ways import KEY, LOOPS, client_on
+from tests.support.mock_hosts import make_certificate
 
 EVENT = {"time": 1.0, "type": "build", "workspace": "a", "state": "started", "data": {}}
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -52,7 +55,22 @@ class StandIn:
         self.answer, self.stays, self.heads = b"", False, []
         self.was_left = threading.Event()
 
-    def attend(self, handler):
+    @contextlib.contextmanager
+    def serving(self, kind, address, tls=None):
+        class Handler(StreamRequestHandler):
+            def handle(handler):  # noqa: N805
+                self._attend(handler)
+
+        with kind(address, Handler) as server:
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True)
+            threading.Thread(target=server.serve_forever, args=[0.005]).start()
+            try:
+                yield server.server_address
+            finally:
+                server.shutdown()
+
+    def _attend(self, handler):
         self.heads.append(head := list(iter(handler.rfile.readline, b"\r\n")))
         lengths = [line[15:] for line in head if line.lower().startswith(b"content-length:")]
         self.body = handler.rfile.read(sum(map(int, lengths)))
@@ -65,21 +83,15 @@ class StandIn:
 
 @pytest.fixture(params=["socket", "tcp"])
 def stand_in(request, tmp_path):
-    class Handler(StreamRequestHandler):
-        def handle(self):
-            one.attend(self)
-
     one = StandIn()
     if request.param == "tcp":
-        server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
-        one.to = {"url": f"http://127.0.0.1:{server.server_address[1]}", "key": KEY}
+        with one.serving(ThreadingTCPServer, ("127.0.0.1", 0)) as (host, port):
+            one.to = {"url": f"http://{host}:{port}", "key": KEY}
+            yield one
     else:
-        server = ThreadingUnixStreamServer(str(tmp_path / "tentbox.sock"), Handler)
-        one.to = {"home": tmp_path}
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.005]).start()
-        yield one
-        server.shutdown()
+        with one.serving(ThreadingUnixStreamServer, str(tmp_path / "tentbox.sock")):
+            one.to = {"home": tmp_path}
+            yield one
 
 
 @pytest.fixture(params=LOOPS)
@@ -217,6 +229,48 @@ def test_a_wrong_key_is_t3102_even_while_a_large_file_is_being_sent(loop, boxles
     with client_on(loop, boxless.url, key=KEY.upper()) as client:
         assert failure(client.ls).code == "T3102"
         assert failure(client.unpack, "a", io.BytesIO(bytes(30_000_000))).code == "T3102"
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_certificate_is_checked_before_the_key_is_sent(loop, tmp_path, monkeypatch):
+    certificate, stand_in = make_certificate(tmp_path, "localhost"), StandIn()
+    stand_in.answer = whole({"ok": True, "value": []})
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    with stand_in.serving(ThreadingTCPServer, ("127.0.0.1", 0), tls) as (_, port):
+        to = {"url": f"https://localhost:{port}/under/", "key": KEY}
+        with client_on(loop, **to) as client:
+            assert "certificate" in failure(client.ls).message
+        assert stand_in.heads == []
+        with client_on(loop, **to, verify=ssl.create_default_context(cafile=certificate)) as client:
+            assert client.ls() == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with client_on(loop, **to) as client:
+            assert client.ls() == []
+    assert stand_in.heads[0][0].startswith(b"GET /under/v1/workspaces ")
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_client_may_come_before_its_orchestrator_and_outlast_it(loop, tmp_path):
+    stand_in, home = StandIn(), tmp_path / "home"
+    stand_in.answer = whole({"ok": True, "value": []})
+    with client_on(loop, home=home) as client:
+        for _ in range(2):
+            assert failure(client.ls).code == "T0006"
+            home.mkdir()
+            with stand_in.serving(ThreadingUnixStreamServer, str(home / "tentbox.sock")):
+                assert client.ls() == []
+            shutil.rmtree(home)
+
+
+def test_open_streams_hold_up_no_other_call(boxless):
+    with (
+        client_on("asyncio", boxless.url, key=KEY, timeout=60) as client,
+        contextlib.ExitStack() as stack,
+    ):
+        for _ in range(101):  # httpx's own limit is 100
+            stack.enter_context(client.events())
+        assert client.ls() == []
 
 
 def test_a_url_and_a_key_work_as_people_give_them_and_the_key_is_never_shown(boxless, monkeypatch):

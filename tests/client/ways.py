@@ -17,6 +17,18 @@ def operations_of(kind):
     return {name: method for name, method in found if not name.startswith("_")}
 
 
+def parameters(method):
+    return list(inspect.signature(method).parameters.values())[1:]
+
+
+def commands(group, *above):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, *above, name)
+        else:
+            yield " ".join([*above, name]), command
+
+
 OPERATIONS = {name: one for name, one in operations_of(Workspaces).items() if name != "dev"}
 
 
