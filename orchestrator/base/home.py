@@ -129,9 +129,10 @@ class Home:
                     f"Another orchestrator runs on {self.path}.",
                     "Stop it, or give this one a home of its own with --home.",
                 ) from None
-            with disk_errors("clear up after a backup or a restore that was cut short"):
+            with disk_errors("clear up after a restore that was cut short"):
                 self.finish_restoring()
                 remove_tree(self.restoring)
+            with contextlib.suppress(OSError):  # It may be root's, which is no reason not to start.
                 remove_tree(self.backing_up)
             yield
 

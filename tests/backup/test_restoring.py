@@ -74,7 +74,7 @@ def test_a_home_is_restored_at_another_path_and_served(served, whole, tmp_path):
     with Orchestrator(tmp_path / "a/new") as again:
         old, new = served.workspace("shop"), again.workspace("shop")
         assert new.project == tmp_path / "a/new/shop/project"
-        for asked in ("/history", "/diff?before=first"):
+        for asked in ("/history", "/diff?a=first"):
             assert new.call("GET", asked)["value"] == old.call("GET", asked)["value"]
         for path in (file["path"] for file in old.call("GET", "/files")["value"]):
             assert (new.project / path).read_bytes() == (old.project / path).read_bytes()

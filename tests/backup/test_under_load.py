@@ -54,7 +54,7 @@ def twins(number):
     return {"a.txt": str(number), "deep/b.txt": str(number)}
 
 
-def loads_on(tentbox, answered):
+def loads_on(tentbox, answered, publishes):
     shop, lab = tentbox.workspace("shop"), tentbox.workspace("lab")
 
     def test_row(number):
@@ -71,6 +71,8 @@ def loads_on(tentbox, answered):
         answered.points += [made["before"], made["after"]]
 
     def publish(number):
+        if number >= publishes:
+            return
         tables = ["notes", *(f"more{one}" for one in range(number + 1))]
         files = {"index.html": f"<h1>more{number}</h1>", "tent.ts": tent(*tables)}
         value(shop.call("POST", "/files", json={"files": files}))
@@ -116,7 +118,7 @@ def check_history(app):
     """Every point has its files, and every turn its points. Gives the ids of both."""
     points = [point["id"] for point in value(app.call("GET", "/history?limit=1000"))]
     for point in points:
-        value(app.call("GET", "/diff", params={"before": point}))
+        value(app.call("GET", "/diff", params={"a": point}))
     listed = value(app.call("GET", "/turns?limit=1000"))
     assert {turn[end] for turn in listed for end in ("before", "after")} <= {*points, None}
     texts = {path.read_text() for name in twins(0) if (path := app.project / name).exists()}
@@ -175,7 +177,7 @@ def test_a_backup_under_load_holds_every_workspace_point_turn_and_row_on_both_si
         shop.save({"index.html": "<h1>notes</h1>"})
         answered.releases.append(value(shop.call("POST", "/publish"))["version"])
 
-        with repeating(loads_on(tentbox, answered)) as check_the_loads:
+        with repeating(loads_on(tentbox, answered, publishes)) as check_the_loads:
             while not taken or len(taken[-1][1].releases) <= publishes or len(taken) < restores:
                 check_the_loads()
                 file, before = tmp_path / f"{len(taken)}.tar", answered.copy()
