@@ -149,7 +149,9 @@ def _nearest(key: str) -> str:
         return names.ratio(), difflib.SequenceMatcher(None, written, known).ratio()
 
     written = key.lower()[:200]
-    return max(_keys(Config, key), key=likeness)
+    known, fixed = list(_keys(Config, key)), set(_keys(Config, ""))
+    # A key in a table such as `[agents.NAME]` was surely meant for that table.
+    return max([one for one in known if one not in fixed] or known, key=likeness)
 
 
 def _keys(table: type[Table], written: str, prefix: str = "") -> Iterator[str]:

@@ -16,8 +16,12 @@ from tests.support.projects import JSON, SERVER
 
 OVER = (429, "T7102")
 CONFIG = f"""
-api = {{ listen = "127.0.0.1:0", keys.product.key = "{KEYS["product"]}" }}
 boxes.queue_timeout = "4s"
+
+[api]
+listen = "127.0.0.1:0"
+keys.product.key = "{KEYS["product"]}"
+keys.fay = {{ key = "{KEYS["bob"]}", owner = "fay" }}
 
 [quotas]
 workspaces = 2
@@ -171,6 +175,17 @@ def test_live_rooms_give_way_last_and_evals_do_not_wait_for_each_other(start_ten
     with ThreadPoolExecutor() as agents:
         results = agents.map(lambda app: app.eval("(await fetch('/')).ok"), apps)
         assert list(results) == ["true"] * 3
+
+
+@pytest.mark.slow
+def test_what_another_tentbox_sends_counts_as_a_workspace(limited, acting, start_tentbox):
+    target = f'targets.host = {{ address = "{api_url(limited)}", key = "{KEYS["bob"]}" }}'
+    app, fay = start_tentbox(config=target).create({"index.html": "Hi"}, id="sent"), acting("fay")
+    assert all(make(fay, id).is_success for id in ("f1", "f2"))
+    assert app.call("POST", "/publish", json={"target": "host"})["error"]["code"] == "T7102"
+    assert fay.delete("/workspaces/f1").is_success
+    assert app.call("POST", "/publish", json={"target": "host"})["ok"]
+    assert refusal(make(fay, "f1")) == OVER
 
 
 @pytest.mark.slow
