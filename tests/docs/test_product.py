@@ -91,7 +91,6 @@ def test_a_user_signs_in_sends_a_turn_undoes_it_and_publishes(page, product, ten
     expect(preview.locator("#notes li p")).to_have_text(["Only a test"])
 
     press(page, "Publish")
-    expect(page.get_by_role("link", name="Your live app")).to_be_visible(); page.wait_for_timeout(3000); page.screenshot(path="/tmp/product.png")#X
     page.get_by_role("link", name="Your live app").click()
     expect(page).to_have_title("Guestbook")
     assert tentbox.visit(info["live_url"] + "/_t/call/latest", "POST").json()["value"] == []
