@@ -11,7 +11,7 @@ from tests.support.docs import examples
 from tests.support.forks import TENTBOX
 from tests.support.orchestrator import PATIENCE, eventually, run_tentbox
 
-A_TURN = re.compile(r"\b(TURN|t[0-9a-f]{12})\b")
+A_TURN = r"\bt[0-9a-f]{12}\b"
 
 
 def commands_of(page):
@@ -44,13 +44,13 @@ class Reader:
         """With this orchestrator's ports, and the id of the turn that it last printed."""
         command = command.replace(":8400", f":{self.tentbox.port}")
         command = command.replace("http://127.0.0.1:8401", self.env.get("TENTBOX_API", ""))
-        command = A_TURN.sub(lambda _: self._turn, command)
+        command = re.sub(f"TURN|{A_TURN}", lambda _: self._turn, command)
         said = self._run(command)
         if "a moment later" in command:
             said = eventually(lambda: (again := self._run(command))[0] == 0 and again)
         assert said[0] == 0, f"{command}\n{said[1]}"
-        assert not re.search('"ok": ?false', said[1]), f"{command}\n{said[1]}"
-        if turn := A_TURN.search(said[1]):
+        assert not re.search(r'"ok": ?false|error T\d', said[1]), f"{command}\n{said[1]}"
+        if turn := re.search(A_TURN, said[1]):
             self._turn = turn[0]
         return said[1]
 

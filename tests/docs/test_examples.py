@@ -28,7 +28,7 @@ NOT_TYPED = {
     ("targets", "tentbox"): "test_a_target_is_set_up_and_published_to",
     ("deploy", ""): "It changes the machine. cli/test_init.py checks the files that it installs.",
 }
-IN_CI = ("README", "api", "history", "publishing", "turns")
+IN_CI = ("README", "api", "history", "turns")
 TEMPLATES = {"shop": "static", "book": "guestbook"}
 FILES = {"my-app/index.html": "<h1>My app</h1>", "greeting.txt": "Hello,\nworld", "key.txt": "sk_1"}
 CONFIG = f"""
