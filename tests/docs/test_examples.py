@@ -26,6 +26,7 @@ NOT_TYPED = {
     ("install", "export TENTBOX_PROJECT"): "e2e/test_in_container.py",
     ("product", "export TENTBOX_API"): "test_product.py",
     ("targets", "tentbox"): "test_a_target_is_set_up_and_published_to",
+    ("trusted", "tentbox create"): "workspaces/test_trusted.py, which brings a Node for the host",
     ("deploy", ""): "It changes the machine. cli/test_init.py checks the files that it installs.",
 }
 IN_CI = ("README", "api", "history", "turns")
