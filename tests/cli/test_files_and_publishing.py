@@ -3,6 +3,8 @@
 import hashlib
 import os
 
+import pytest
+
 from tests.support.orchestrator import tar_of, write_files
 from tests.turns.scripted import tent
 
@@ -52,6 +54,7 @@ def test_files_are_written_read_listed_and_unpacked(tentbox, tmp_path):
     assert f":{tentbox.port}\n" in tentbox.run("status").stdout
 
 
+@pytest.mark.slow
 def test_publish_shows_the_impact_before_it_is_accepted(tentbox):
     app = tentbox.create({"index.html": "", "tent.ts": tent("notes")})
 
@@ -70,6 +73,8 @@ def test_publish_shows_the_impact_before_it_is_accepted(tentbox):
     (marked,) = (line[2:] for line in dry if line.startswith("! "))
     assert ("notes" in marked, "--accept-impact" in dry[-2]) == (True, True)
     assert dry[-1].startswith("Nothing was changed.")
+    refused = run("publish")
+    assert (refused.exit, "T9103" in refused.stderr, marked in refused.stderr) == (1, True, True)
     _, row = run("releases").stdout.splitlines()
     assert row.split()[:3] == ["1", app.info["live_version"], "yes"]
     assert "\x1b" not in row

@@ -18,10 +18,11 @@ import pytest
 from typer.main import get_command
 
 import orchestrator
-from orchestrator import Caller
+from orchestrator import Caller, Effect, Published
 from orchestrator.base.plain import encode
 from orchestrator.cli.commands import app
 from tests.client.ways import KEY, LOOPS, OPERATIONS, client_on, commands, parameters
+from tests.support.orchestrator import run_tentbox
 
 TAR = bytes(range(256)) * 3000
 GIVEN = {
@@ -198,3 +199,25 @@ def test_each_command_passes_on_each_option_and_prints_the_librarys_value(
         assert name in OWN_VALUES or value == json.loads(encode(sample(answer_of(method)))), name
         tried.add(name)
     assert heard.keys() - tried == {"events", "follow_logs"}
+
+
+def test_a_dry_run_marks_what_needs_accepting(boxless, monkeypatch):
+    async def publish(id, **_):
+        impact = (
+            Effect("added", "tags", 0, False, "Adds tags."),
+            Effect("dropped", "notes", 3, True, "Drops notes.\nNo impact."),
+        )
+        return Published(
+            version="v2", previous="v1", url="URL", point=1, impact=impact, dry_run=True
+        )
+
+    monkeypatch.setattr(boxless.workspaces, "publish", publish)
+    assert run_tentbox(
+        "publish", "shop", "--dry-run", "--home", boxless.home
+    ).stdout.splitlines() == [
+        "Impact on the live data:",
+        "  Adds tags.",
+        '! "Drops notes.\\nNo impact."',
+        "What is marked with ! loses or hides data, and needs --accept-impact.",
+        "Nothing was changed. Version v2 would be live at URL",
+    ]
