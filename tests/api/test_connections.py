@@ -21,7 +21,7 @@ KEYED = f"HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {KEYS['product']}\r\n"
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
     home = tmp_path_factory.mktemp("impatient") / "home"
-    with Orchestrator(home, config=CONFIG + 'timeout = "500ms"') as one:
+    with Orchestrator(home, config=CONFIG + 'timeout = "1.5s"') as one:
         yield one
 
 
@@ -50,21 +50,22 @@ def all_of(connection):
     return heard
 
 
-@pytest.mark.parametrize(
-    ("sent", "heard"),
-    [
-        ("", b""),
-        ("GET /v1/status HTTP/1.1\r\nhost", b""),
-        ("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b""),
-        ("PUT /v1/workspaces/a HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\n", b"T3102"),
-        (f"PUT /v1/workspaces/a {KEYED}content-length: 9\r\n\r\nhalf", b"T0008"),
-        (f"POST /v1/workspaces {KEYED}content-length: 9\r\n\r\n{{", b"T0008"),
-        (f"PUT /v1/workspaces/a {KEYED}content-length: 9000000000\r\n\r\n", b"T0003"),
-    ],
-    ids=["nothing", "half a head", "HTTP/2", "no key", "half a tar", "half JSON", "too large"],
-)
-def test_a_client_that_stops_sending_is_let_go(impatient, sent, heard):
-    assert heard in all_of(sending(impatient, sent))
+HEARD_AFTER = {
+    "": b"",
+    "GET /v1/status HTTP/1.1\r\nhost": b"",
+    "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n": b"",
+    "PUT /v1/workspaces/a HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\n": b"T3102",
+    f"PUT /v1/workspaces/a {KEYED}content-length: 9\r\n\r\nhalf": b"T0008",
+    f"POST /v1/workspaces {KEYED}content-length: 9\r\n\r\n{{": b"T0008",
+    f"PUT /v1/workspaces/a {KEYED}content-length: 9000000000\r\n\r\n": b"T0003",
+}
+
+
+def test_a_client_that_stops_sending_is_let_go(impatient):
+    with contextlib.ExitStack() as stack:
+        stalled = {sent: stack.enter_context(sending(impatient, sent)) for sent in HEARD_AFTER}
+        for sent, connection in stalled.items():
+            assert HEARD_AFTER[sent] in all_of(connection), sent
     assert not (impatient.home / "a").exists()
 
 

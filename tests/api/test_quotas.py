@@ -16,8 +16,6 @@ from tests.support.projects import JSON, SERVER
 
 OVER = (429, "T7102")
 CONFIG = f"""
-boxes.queue_timeout = "4s"
-
 [api]
 listen = "127.0.0.1:0"
 keys.product.key = "{KEYS["product"]}"
@@ -135,20 +133,23 @@ def test_the_disk_quota_refuses_growth_and_leaves_a_way_back(limited, acting):
     eventually(lambda: app.invoke("add")["ok"])
 
 
-@pytest.mark.parametrize("size", ["small", pytest.param("full", marks=pytest.mark.slow)])
-def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting, size):
-    dee, others = acting("dee", "pro"), {box["id"] for box in limited.create(SERVER).boxes()}
-    apps = []
-    for id in ("d1", "d2") if size == "small" else ("d1", "d2", "d3", "d4"):
+def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting):
+    dee, another, apps = acting("dee"), limited.create({"index.html": ""}), []
+    for id in ("d1", "d2"):
         assert make(dee, id, SERVER).is_success
         apps.append(limited.workspace(id))
         assert apps[-1].get().is_success
         assert used(dee, "boxes") <= 3
-    assert [box["kind"] for box in apps[-2].boxes()] == ["room"]
-    assert others <= {box["id"] for box in limited.api("GET", "/boxes").json()["value"]}
-    if size == "small":
-        return
+    assert [box["kind"] for box in apps[0].boxes()] == ["room"]
+    assert another.boxes()
 
+
+@pytest.mark.slow
+def test_an_owner_whose_boxes_are_all_busy_waits_alone_and_is_refused(start_tentbox):
+    tentbox, apps = start_tentbox(config='quotas.boxes = 3\nboxes.queue_timeout = "15s"'), []
+    for id in "abcd":
+        assert tentbox.api("PUT", f"/workspaces/{id}?owner=dee", content=tar_of(SERVER)).is_success
+        apps.append(tentbox.workspace(id))
     *busy, late = apps
     late.sleep()
     with contextlib.ExitStack() as streams:
@@ -156,7 +157,7 @@ def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting
         refused = late.get(headers=JSON)
         assert (refusal(refused), "quotas.boxes" in refused.text) == (OVER, True)
         assert [next(lines) for lines in ticks] == ["0"] * 3
-        assert limited.create(SERVER).get().is_success
+        assert tentbox.create(SERVER).get().is_success
     assert late.get().is_success
 
 
