@@ -15,6 +15,7 @@ from tests.client.ways import KEY, OPERATIONS, client_on
 from tests.support.host_node import host_path  # noqa: F401
 from tests.support.model_server import ModelServer
 from tests.support.orchestrator import Orchestrator, tar_of, write_files
+from tests.support.targets import release
 from tests.turns.scripted import Script, program, write
 
 TOP = Path(__file__).parents[2]
@@ -119,7 +120,9 @@ def live_side(client, id, served):
     published = client.publish(id, message="First", caller=OWNER)
     assert "<title>Notes</title>" in served.visit(published.url).text
     assert [(one.message, one.is_live) for one in client.releases(id)] == [("First", True)]
-    assert code_of(client.receive, "other", io.BytesIO(tar_of({"a": ""}))) == "T0013"
+    received = client.receive("far", io.BytesIO(tar_of(release("<h1>From afar</h1>"))))
+    assert "From afar" in served.visit(received.url).text
+    client.rm("far")
     copy = io.BytesIO()
     assert client.backup(copy) == ()
     assert tarfile.is_tarfile(io.BytesIO(copy.getvalue()))
