@@ -21,6 +21,8 @@ class Candidate:
     point: int | None
     """None in a dry run, and for a bundle from elsewhere."""
     findings: tuple[Finding, ...] = ()
+    sources: str | None = None
+    """The digest of what was built."""
 
 
 @contextlib.asynccontextmanager
@@ -54,4 +56,4 @@ async def build(source: Source, folder: Path, bundles: Bundles, *, dry_run: bool
     if not built.bundle or errors_among(findings):
         message = "The check failed, so nothing was published."
         raise TentError(Code.CHECK_FAILED, message, "Mend the errors among the findings.", findings)
-    return Candidate(built.bundle, point, findings)
+    return Candidate(built.bundle, point, findings, built.sources)

@@ -1,6 +1,7 @@
 """One workspace's releases: publishing, going back and taking down, one at a time."""
 
 import contextlib
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ from orchestrator.publishing.switching import Switching
 
 MAX_MESSAGE = 2000
 MOST_WAITING = 32
+DRY_RUNS_REMEMBERED = 8
 
 T = TypeVar("T")
 
@@ -57,6 +59,8 @@ class Publisher:
         self._setting = setting
         self._switching = Switching(live, records, source, setting.config.releases_kept)
         self._began = 0.0
+        self._tried = deque[tuple[str, str | None]](maxlen=DRY_RUNS_REMEMBERED)
+        """The versions and the sources of dry runs."""
 
     @property
     def version(self) -> str | None:
@@ -86,11 +90,15 @@ class Publisher:
         expect: str | None = None,
         caller: Caller | None = None,
     ) -> Published:
-        """With `expect`, here and in `back`, no version but that one goes live."""
+        """`expect`, here and in `back`, is a dry run's version. No other sources go live."""
 
         async def publish() -> Published:
             async with self.candidate(message, dry_run) as candidate:
-                _check_is_expected(candidate.bundle.version, expect)
+                if dry_run:
+                    self._tried.append((candidate.bundle.version, candidate.sources))
+                # A build that writes the time into its pages never gives one version twice.
+                elif (expect, candidate.sources) not in self._tried:
+                    _check_is_expected(candidate.bundle.version, expect)
                 return await self.go_live(
                     candidate,
                     message=message,

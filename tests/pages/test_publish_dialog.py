@@ -12,11 +12,15 @@ export default project({ removed: [%s] })
 """
 WITH_MOOD = IMPORTS + NOTES % ("body: text(), mood: text()", "body: 'Hi', mood: 'fine'", "")
 WITHOUT_MOOD = IMPORTS + NOTES % ("body: text()", "body: 'Hi'", "'notes.mood'")
+NEVER_THE_SAME = """
+const stamp = { name: 'stamp', transformIndexHtml: (html) => `${html}<!-- ${Math.random()} -->` }
+export default { plugins: [stamp] }
+"""
 
 
 @pytest.fixture
 def app(tentbox):
-    app = tentbox.create({"index.html": "<h1>One</h1>"})
+    app = tentbox.create({"index.html": "<h1>One</h1>", "vite.config.js": NEVER_THE_SAME})
     yield app
     app.rm()
 
@@ -47,6 +51,25 @@ def test_a_person_publishes_by_keyboard_and_the_console_shows_it(playground, pag
     expect(live.value.locator("body")).to_have_text("One")
 
 
+def test_an_impact_must_be_ticked_and_other_files_than_it_was_of_stay_out(playground, page, app):
+    effect = {"needs_accepting": True, "words": MARKUP}
+    seen = {"version": "0" * 16, "previous": None, "impact": [effect], "findings": []}
+    answer = {"ok": True, "value": seen}
+    page.route("**/playground/publish", lambda route: route.fulfill(json=answer), times=1)
+    dialog, confirm = playground.dialog, playground.dialog.get_by_role("button", name="Publish")
+    playground.button("Publish").click()
+    expect(dialog.get_by_role("list", name="Impact")).to_have_text(MARKUP)
+    confirm.click()
+    expect(dialog.get_by_role("checkbox")).to_be_focused()
+    playground.press("Space")
+    with page.expect_request("**/playground/publish") as sent:
+        confirm.click()
+    assert sent.value.post_data_json["accept_impact"] is True
+    expect(dialog.get_by_role("alert")).to_contain_text("have changed since the dry run")
+    assert app.info["live_version"] is None
+
+
+@pytest.mark.slow
 def test_an_impact_is_accepted_for_the_version_shown_and_can_be_taken_back(playground, app):
     dialog, confirm = playground.dialog, playground.dialog.get_by_role("button", name="Publish")
     app.save({"tent.ts": WITH_MOOD})
@@ -55,9 +78,6 @@ def test_an_impact_is_accepted_for_the_version_shown_and_can_be_taken_back(playg
     app.save({"tent.ts": WITHOUT_MOOD, "index.html": "<h1>Two</h1>"})
     playground.button("Publish").click()
     expect(dialog.get_by_role("list", name="Impact")).to_contain_text("mood")
-    confirm.click()
-    expect(dialog.get_by_role("checkbox")).to_be_focused()
-
     app.save({"index.html": "<h1>Three</h1>"})
     dialog.get_by_role("checkbox").check()
     confirm.click()
@@ -74,7 +94,7 @@ def test_an_impact_is_accepted_for_the_version_shown_and_can_be_taken_back(playg
     playground.button("Go back…").click()
     expect(dialog).to_contain_text(f"{first['version']} can go live")
     playground.button("Go back").click()
-    expect(dialog).to_contain_text("live again")
+    expect(dialog).to_contain_text("is live again")
     assert "One" in live_page(app)
 
 

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from tests.support.definitions import IMPORTS, manifest
+from tests.support.mock_hosts import make_certificate
 from tests.support.orchestrator import Orchestrator, containers_of, tar_of
 from tests.support.registry import open_registry
 from tests.support.targets import (
@@ -56,8 +57,10 @@ def target(images, registry, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def relay(target):
-    with open_relay(target.url) as relay:
+def relay(target, tmp_path_factory):
+    with open_relay(
+        target.url, make_certificate(tmp_path_factory.mktemp("tls"), "relay.test")
+    ) as relay:
         yield relay
 
 
@@ -71,12 +74,14 @@ def sender(target, relay, registry, tmp_path_factory):
             [targets]
             far = {{ address = "{target.url}", key_env = "FAR_KEY", callers = true }}
             relayed = {{ address = "{relay.url}", key = "{KEY}" }}
+            misnamed = {{ address = "https://localhost:{relay.server_port}", key = "{KEY}" }}
             wrong = {{ address = "{target.url}", key = "{WRONG_KEY}" }}
             door = {{ address = "http://127.0.0.1:{target.port}", key = "{KEY}" }}
             down = {{ address = "http://127.0.0.1:{deaf.getsockname()[1]}", key = "{KEY}" }}
         """
         home = tmp_path_factory.mktemp("sender") / "home"
-        with Orchestrator(home, config=config, env={"FAR_KEY": KEY}) as sender:
+        env = {"FAR_KEY": KEY, "SSL_CERT_FILE": str(relay.certificate)}
+        with Orchestrator(home, config=config, env=env) as sender:
             yield sender
             assert KEY not in sender.output
 
@@ -169,6 +174,7 @@ def test_a_server_gets_its_packages_and_the_targets_settings(sender, target, reg
     [
         ("wrong", "T0032", "does not accept our key"),
         ("down", "T0032", "gave no answer"),
+        pytest.param("misnamed", "T0032", "CERTIFICATE_VERIFY_FAILED", marks=pytest.mark.slow),
         ("door", "T0032", "address is that of its API"),
         ("Far", "T0001", "far"),
     ],
@@ -266,6 +272,8 @@ def test_nothing_is_done_twice_when_answers_are_lost(sender, target, relay):
         assert put(target, "again", tar_of(release(page)))["ok"]
     target.workspace("again")
     app = sender.create({"index.html": "<h1>Third</h1>"}, id="again")
+    turn = app.call("POST", "/turn-begin", json={"message": "Nothing"})["value"]["id"]
+    assert app.call("POST", "/turn-end")["ok"]
     relay.faults[:] = [lose_the_answer, answering(502, b"Bad Gateway")]
     assert publish(app, "relayed")["ok"]
     assert (len(releases(target, "again")), relay.faults) == (3, [])
@@ -279,6 +287,7 @@ def test_nothing_is_done_twice_when_answers_are_lost(sender, target, relay):
     assert publish(app, "relayed", back=True)["ok"]
     assert live(target, "again") == "First"
     assert publish(app, "relayed", back=True)["error"]["code"] == "T9103"
+    assert "was published to relayed" in sender.run("undo", "again", turn, check=True).stdout
 
 
 def test_first_releases_that_arrive_together_make_one_workspace(target):

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -32,9 +33,13 @@ def release(page="<h1>By hand</h1>", *, server=None, owner=None, **described):
 class Relay(ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self, onward):
+    def __init__(self, onward, certificate):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+        self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.certificate = certificate
+        self.url = f"https://127.0.0.1:{self.server_port}"
         self.onward = onward
         self.faults = []
         """Each takes the handler of one upload, in place of passing that on."""
@@ -99,8 +104,8 @@ def answering(status, body, **headers):
 
 
 @contextlib.contextmanager
-def open_relay(onward):
-    with Relay(onward) as relay:
+def open_relay(onward, certificate):
+    with Relay(onward, certificate) as relay:
         thread = threading.Thread(target=relay.serve_forever, args=(0.05,))
         thread.start()
         try:

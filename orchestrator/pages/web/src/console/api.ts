@@ -21,6 +21,7 @@ export interface Box {
   id: string
   /** Null for a warm one. */
   workspace: string | null
+  side: 'test' | 'live'
   kind: string
   state: string
   memory: number | null

@@ -91,7 +91,7 @@ export class WorkspaceRow {
 
   #updateBoxes(boxes: Box[]): void {
     const ids = boxes.map(({ id }) => id).join()
-    if (ids !== this.#boxIds) fill(this.#boxes, ...boxes.map(({ kind }) => boxItem(kind)))
+    if (ids !== this.#boxIds) fill(this.#boxes, ...boxes.map(boxItem))
     this.#boxIds = ids
     for (const [index, { id, state, memory, memory_limit: limit }] of boxes.entries()) {
       const item = this.#boxes.children[index]
@@ -112,8 +112,9 @@ export class WorkspaceRow {
   }
 }
 
-function boxItem(kind: string): HTMLElement {
-  return element('li', {}, element('span', {}, kind), ' ', element('span'), ' ', element('span'))
+function boxItem({ side, kind }: Box): HTMLElement {
+  const name = element('span', {}, side === 'live' ? `live ${kind}` : kind)
+  return element('li', {}, name, ' ', element('span'), ' ', element('span'))
 }
 
 function failureOf(workspace: Workspace): string {

@@ -21,7 +21,7 @@ type Stage =
   | { is: 'ready' | 'same' | 'done'; answer: Published }
   | { is: 'failed'; error: unknown }
 
-/** Shows what a dry run finds, and then publishes that very version, or goes back to it. */
+/** Shows what a dry run finds, and then publishes those very files, or goes back. */
 export class PublishDialog {
   readonly #around: Surroundings
   readonly #heading = element('h2')
@@ -101,7 +101,7 @@ export class PublishDialog {
         const answer = await api.call('publish', order)
         this.#live = await api.call('live', {}).catch(() => this.#live)
         this.#enter({ is: 'done', answer })
-        if (!this.#dialog?.open) toasts.show({ tone: 'good', text: `${version} is live.` })
+        if (!this.#dialog?.open) toasts.show({ tone: 'good', text: `${answer.version} is live.` })
       } catch (error) {
         if (!this.#dialog?.open) throw error
         this.#enter({ is: 'failed', error })
@@ -155,7 +155,9 @@ export class PublishDialog {
         return [parts.good(this.#back ? 'The version before is live again.' : 'Published.')]
       case 'ready':
         return [
-          parts.good(code(stage.answer.version), ' can go live.'),
+          this.#back
+            ? parts.good(code(stage.answer.version), ' can go live again.')
+            : parts.good('The saved files have passed the check, and can go live.'),
           unsaved,
           ...parts.impactOf(stage.answer),
           parts.listOf(stage.answer.findings, jump),

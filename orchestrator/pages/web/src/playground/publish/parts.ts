@@ -13,7 +13,7 @@ export function whatIsLive({ url, release }: Live): Child[] {
   const link = { href: url, target: '_blank', rel: 'noopener', title: 'Open the live side' }
   return [
     element('a', link, element('span', { class: 'clipped' }, url), icon('external')),
-    element('p', {}, code(version), ` is live since ${timeOrDate(new Date(time))}.`),
+    element('p', {}, code(version), ` has been live since ${timeOrDate(new Date(time))}.`),
     message && element('p', { class: 'clipped', title: message }, message),
   ]
 }
@@ -40,7 +40,9 @@ export function impactOf({ impact }: Published): Child[] {
   if (impact.length === 0) return [element('p', {}, 'The live data stays as it is.')]
   const items = impact
     .toSorted((a, b) => Number(b.needs_accepting) - Number(a.needs_accepting))
-    .map(({ needs_accepting: harms, words }) => element('li', { class: harms ? 'error' : '' }, words))
+    .map(({ needs_accepting: harms, words }) =>
+      element('li', { class: harms ? 'error' : '' }, words)
+    )
   return [
     element('p', {}, 'What happens to the live data:'),
     element('ul', { class: 'impact', 'aria-label': 'Impact' }, ...items),

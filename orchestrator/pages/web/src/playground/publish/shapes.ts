@@ -37,6 +37,6 @@ export interface Order {
   dry_run?: boolean
   back?: boolean
   accept_impact?: boolean
-  /** The version whose impact the person has seen. No other goes live. */
+  /** The version of the dry run whose impact the person has seen. */
   expect?: string
 }
