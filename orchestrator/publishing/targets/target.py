@@ -98,9 +98,8 @@ class Target:
             try:
                 status, body = await self._try(method, path, query, archive)
             except (httpx.HTTPError, OSError) as error:
-                cause = self._blanked(str(error).encode(errors="replace")).decode()
-                cause = clipped(printable(cause), 200).rstrip(".") or type(error).__name__
-                trouble = f"gave no answer: {cause}"
+                cause = self._blanked(printable(_cause_of(error)).encode()).decode()
+                trouble = f"gave no answer: {clipped(cause, 200).rstrip('.')}"
             else:
                 is_a_proxys = status in _GATEWAY_FAILURES and not await trio.to_thread.run_sync(
                     read_refusal, body, self.name
@@ -140,6 +139,14 @@ class Target:
     def _blanked(self, said: bytes) -> bytes:
         """A caller may be shown what the target says, and must not learn the key from an echo."""
         return said.replace(self._config.read_key().encode(), b"[the key]")
+
+
+def _cause_of(error: BaseException) -> str:
+    """On trio, httpx says nothing of a refused certificate. Only the error behind its own does."""
+    behind: BaseException | None = error
+    while behind is not None and not str(behind):
+        behind = behind.__cause__ or behind.__context__
+    return type(error).__name__ if behind is None else str(behind)
 
 
 async def _pieces(archive: Outgoing | None) -> AsyncGenerator[bytes, None]:
