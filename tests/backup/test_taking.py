@@ -7,12 +7,13 @@ import sqlite3
 import stat
 import subprocess
 import tarfile
+import time
 
 import pytest
 import trio
 
 from orchestrator import Caller, Client, TentError, open_workspaces
-from orchestrator.backup import Backup, back_up_at_rest, restore
+from orchestrator.backup import Backup, back_up_at_rest, restore, taking
 from orchestrator.base.config import Config
 from orchestrator.base.database import MIGRATIONS
 from orchestrator.base.home import Home
@@ -229,3 +230,34 @@ async def test_the_library_refuses_a_caller_and_leaves_out_a_folder_served_in_pl
     async with open_workspaces(tmp_path / "new", port=0, boxes=options) as workspaces:
         assert [info.project for info in await workspaces.ls()] == [folder]
         await workspaces.rm("app")
+
+
+@pytest.mark.parametrize("removing", [False, True])
+async def test_what_is_asked_while_a_workspace_is_copied_is_wholly_in_or_out(
+    tmp_path, monkeypatch, removing
+):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    stage_ours, backup = taking.stage_ours, io.BytesIO()
+
+    def between_its_records_and_its_files(*arguments):
+        trio.from_thread.run_sync(start_asking)
+        time.sleep(0.3)  # Whatever is not held off has time to happen.
+        stage_ours(*arguments)
+
+    def start_asking():
+        if removing:
+            nursery.start_soon(workspaces.rm, "app")
+        else:
+            nursery.start_soon(workspaces.write, "app", {"late.txt": ""})
+            nursery.start_soon(workspaces.save, "app")
+
+    monkeypatch.setattr(taking, "stage_ours", between_its_records_and_its_files)
+    async with open_workspaces(tmp_path / "old", port=0, boxes={"warm": 0}) as workspaces:
+        await workspaces.create("app", template="static")
+        async with trio.open_nursery() as nursery:
+            await workspaces.backup(backup)
+    restored = restore(Home(tmp_path / "new"), io.BytesIO(backup.getvalue()))
+    names = set(names_in(backup.getvalue()))
+    assert restored.workspaces == (() if removing else ("app",))
+    assert ("app/project/index.html" in names) != removing
+    assert names.isdisjoint({"app/project/late.txt", "app/history"})
