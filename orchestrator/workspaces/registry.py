@@ -20,7 +20,7 @@ from orchestrator.door import Site
 from orchestrator.publishing.records import with_a_live_side
 from orchestrator.turns.records import with_unfinished_work
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.records import Record
+from orchestrator.workspaces.records import LastBuild, Record
 from orchestrator.workspaces.seeds import Seed
 from orchestrator.workspaces.workspace import Workspace
 
@@ -68,7 +68,10 @@ class Registry:
             # A record without its folder is that of a removal which a full disk cut short.
             if record.whole and record.id in folders:
                 self._grounds.pool.accounts.add(record.id, record.owner)
-                (await self._open(record)).preview.restore(record.last_build)
+                preview = (await self._open(record)).preview
+                # Otherwise it would pass for one whose first build was cut short.
+                if not record.receives or record.last_build != LastBuild():
+                    preview.restore(record.last_build)
             else:
                 self._remains[record.id] = record
         await self._erase_remains()

@@ -372,3 +372,4 @@ def test_what_a_trusted_owner_sends_runs_in_a_room_and_stays_theirs_after_a_rest
     assert is_in_a_room()
     assert receive("bob")["error"]["code"] == "T3101"
     assert receive("ada")["ok"]
+    assert "build started" not in tentbox.output
