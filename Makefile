@@ -48,14 +48,8 @@ docker:
 docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HOST
 	@images/docker-host.sh
 
-bench: setup ## Run the benchmarks, each beside its peer (needs caddy, nginx and wrk)
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.main_job
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.real_app
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.crowd
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.door
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.calls
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.points
-	$(WITH_DOCKER) $(BIN)/python -m tests.bench.undo
+bench: setup ## Run the benchmarks, each beside its peer (needs caddy, nginx and wrk; ARGS names some)
+	$(WITH_DOCKER) exec $(BIN)/python -m tests.bench $(ARGS)
 
 faults: setup ## Run the long fault campaign, as root (ARGS="--faults 200 --seed 1")
 	$(WITH_DOCKER) exec $(BIN)/python -m tests.faults.campaign $(ARGS)

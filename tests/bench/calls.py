@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import statistics
 import subprocess
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 import httpx
 
 from tests.bench.door import CADDY, EVERY_CHECK_ON, ROUNDS, peer, requests_a_second, tool
-from tests.bench.main_job import LOCKED_DOWN, compare, quietly, timed
+from tests.bench.measuring import LOCKED_DOWN, RATE, compare, note, quietly, record, timed
 from tests.support.orchestrator import Orchestrator, run_tentbox, write_files
 
 FEW, MANY, BATCH = 1000, 1_000_000, 2000
@@ -106,17 +105,14 @@ def bench_rate(app, peers_port):
     for port, path in targets:
         answer = httpx.post(f"http://127.0.0.1:{port}{path}", headers=headers, trust_env=False)
         assert len(answer.json()["value"]) == 20
-    print(
-        f"\nQueries of 20 rows a second, the median of {ROUNDS} turns, on {os.cpu_count()} cores.\n"
-    )
-    print("| Connections | Tentbox | Node and Caddy | Ratio |\n|---|---|---|---|")
     for connections in (1, 32):
         turns = [
             [requests_a_second(*target, connections, headers, POST) for target in targets]
             for _ in range(ROUNDS + 1)
         ]
-        ours, theirs = map(statistics.median, zip(*turns[1:], strict=True))
-        print(f"| {connections} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |", flush=True)
+        ours, theirs = zip(*turns[1:], strict=True)
+        what = f"A query of 20 rows, on {connections} connection{'s' * (connections > 1)}"
+        record(what, ours, "Node and `node:sqlite` behind Caddy", theirs, RATE, must=0.25)
 
 
 def client_of(app):
@@ -135,10 +131,10 @@ def bench_size(small, large):
 
         return timed(ask)
 
-    print("\n| Wait, in ms | Time | Beside | Its time | Ratio |\n|---|---|---|---|---|")
     with client_of(small) as few, client_of(large) as many:
         what = f"An indexed query on {MANY:,} rows"
-        compare(what, by_author(many, MANY), f"{FEW:,} rows", by_author(few, FEW), 1000)
+        compare(what, by_author(many, MANY), f"{FEW:,} rows", by_author(few, FEW), 1000, must=2)
+
         scan = timed(lambda: many.post("/_t/call/scan").raise_for_status())
         for what, ask in (
             ("A file", timed(lambda: few.get("/").raise_for_status())),
@@ -177,9 +173,6 @@ def main():
                 bench_rate(small, port)
             large, rate = filled(tentbox, "large", MANY)
             size = (tentbox.home / "large" / "data" / "store.db").stat().st_size
-            print(f"\n{MANY:,} rows were added at {rate:,.0f} a second, and take {size >> 20} MB.")
+            note("Rows added, 2,000 to a call", rate, RATE)
+            note(f"A store of {MANY:,} rows", size / 2**20, "MB")
             bench_size(small, large)
-
-
-if __name__ == "__main__":
-    main()

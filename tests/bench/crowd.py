@@ -1,4 +1,4 @@
-"""What many workspaces cost, each figure beside that of an empty home. `make bench` runs it."""
+"""What many workspaces cost, each figure beside that of an empty home."""
 
 import os
 import statistics
@@ -87,7 +87,3 @@ def main():
             bench_sleepers(top, empty, shared=False)
             bench_sleepers(top, empty, shared=True)
         bench_rooms(top)
-
-
-if __name__ == "__main__":
-    main()

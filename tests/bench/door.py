@@ -1,4 +1,4 @@
-"""The door beside Caddy and one-worker nginx, under wrk, with one room. `make bench` runs it."""
+"""The door beside Caddy and one-worker nginx, under wrk, with one room."""
 
 import contextlib
 import getpass
@@ -189,7 +189,3 @@ def main():
                 f" | {door / caddy:.2f} | {door / nginx:.2f} |",
                 flush=True,
             )
-
-
-if __name__ == "__main__":
-    main()

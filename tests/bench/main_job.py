@@ -1,10 +1,7 @@
-"""The waits of the main job, each measured by turns with its peer. `make bench` runs it."""
+"""The waits of the main job, each measured by turns with its peer."""
 
 import itertools
 import json
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,10 +9,10 @@ from pathlib import Path
 
 import httpx
 
+from tests.bench.measuring import LOCKED_DOWN, compare, quietly, timed, until_warm
 from tests.support.orchestrator import Orchestrator, eventually, run_tentbox
-from tests.support.outside import LABEL, visitors_browser
+from tests.support.outside import visitors_browser
 
-LOCKED_DOWN = ("--rm", "--label", LABEL, "--network", "none", "--read-only", "--cap-drop", "ALL")
 # Times only Vite, on the CPU that a build box has.
 VITE_BUILD = """
 cp -r /project /tmp/app && cd /tmp/app && mkdir node_modules
@@ -24,41 +21,6 @@ began=$(date +%s%N)
 node node_modules/vite/bin/vite.js build >&2
 echo $(($(date +%s%N) - began))
 """
-
-
-def timed(act):
-    def measure():
-        began = time.perf_counter()
-        act()
-        return time.perf_counter() - began
-
-    return measure
-
-
-def compare(what, ours, peer_name, peer, rounds):
-    """Each of `ours` and `peer` returns the seconds that it took. The first round is not kept."""
-    pairs = [(ours(), peer()) for _ in range(rounds + 1)][1:]
-    medians, cells = [], []
-    for seconds in zip(*pairs, strict=True):
-        medians.append(statistics.median(seconds))
-        slow = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
-        cells.append(f"{medians[-1] * 1000:,.1f} / {slow * 1000:,.1f}")
-    print(f"| {what} | {cells[0]} | {peer_name} | {cells[1]} | {medians[0] / medians[1]:.2f} |")
-
-
-def quietly(*command):
-    return subprocess.run(command, check=True, capture_output=True).stdout
-
-
-def until_warm(tentbox):
-    """Wait until the warm boxes are up and have settled, so that neither side shares the CPU."""
-
-    def states():
-        boxes = tentbox.api("GET", "/boxes?all=true").json()["value"]
-        return [box["state"] for box in boxes if not box["workspace"]]
-
-    eventually(lambda: states() == ["running"] * 2)
-    time.sleep(1.5)
 
 
 def docker_run(tentbox, images):
@@ -143,8 +105,6 @@ def bench_command(app):
 
 def main():
     images = run_tentbox("images", "build", "--json").json["value"]
-    print(f"Median / 95th percentile in ms, on {os.cpu_count()} cores.\n")
-    print("| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as top, Orchestrator(Path(top, "home")) as tentbox:
         bench_create(tentbox, images)
         bench_waking(Path(top), images)
@@ -156,7 +116,3 @@ def main():
             bench_saves(app, images, door)
         bench_eval(app, images)
         bench_command(app)
-
-
-if __name__ == "__main__":
-    main()

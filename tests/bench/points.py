@@ -1,4 +1,4 @@
-"""Points of a 5,000-file project, each made by turns with a git commit. `make bench` runs it."""
+"""Points of a 5,000-file project, each made by turns with a git commit."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from orchestrator.history.scan import SETTLES_IN_NS
-from tests.bench.main_job import compare, timed
+from tests.bench.measuring import compare, timed
 from tests.projects.many_files import many_files
 from tests.support.orchestrator import Orchestrator, write_files
 
@@ -67,17 +67,13 @@ class Bench:
 
 
 def main():
-    print(f"Median / 95th percentile in ms, on {os.cpu_count()} cores.\n")
-    print("| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     with (
         tempfile.TemporaryDirectory() as top,
         Orchestrator(Path(top, "home")) as tentbox,
     ):
         bench = Bench(tentbox, Path(top, "copy"))
         compare("The first point", bench.first_point, COMMIT, bench.first_commit, 3)
-        compare("A point after a one-file edit", bench.next_point, COMMIT, bench.next_commit, 50)
+        compare(
+            "A point after a one-file edit", bench.next_point, COMMIT, bench.next_commit, 50, must=1
+        )
         compare("The same after a sleep", bench.point_after_a_sleep, COMMIT, bench.next_commit, 10)
-
-
-if __name__ == "__main__":
-    main()

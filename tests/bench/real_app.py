@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.bench.main_job import LOCKED_DOWN, compare, quietly, timed
+from tests.bench.measuring import LOCKED_DOWN, compare, quietly, timed
 from tests.projects.builder_app import PATIENT, STACKS, builder_app, create_patiently, restyled
 from tests.projects.many_files import many_files
 from tests.support.orchestrator import Orchestrator, eventually, run_tentbox, write_files
@@ -77,15 +77,9 @@ def main():
     # A paused box would add its waking to each save, since a `vite build` lies between two.
     config = f'{PATIENT}pause_after = "10m"'
     with tempfile.TemporaryDirectory() as top, Orchestrator(Path(top, "home"), config=config) as on:
-        print(f"Median / 95th percentile in ms, on {os.cpu_count()} cores.\n")
-        print("| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
         for stack in STACKS:
             bench_saves(on, images, Path(top), stack)
         print("\n| Files | First build, s | A save, s | Worker's peak, MB | Release, s |")
         print("|---|---|---|---|---|")
         for number in (1250, 2500, 5000):
             bench_size(on, number)
-
-
-if __name__ == "__main__":
-    main()

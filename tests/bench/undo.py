@@ -1,4 +1,4 @@
-"""An undo with its data, beside a rebuild and a copy of the store. `make bench` runs it."""
+"""An undo with its data, beside a rebuild and a copy of the store."""
 
 import itertools
 import os
@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from tests.bench.calls import DEFINITIONS, filled
-from tests.bench.main_job import compare, timed, until_warm
+from tests.bench.measuring import compare, timed, until_warm
 from tests.support.orchestrator import Orchestrator
 from tests.turns.scripted import undo
 
@@ -47,16 +47,11 @@ def bench(tentbox, top, rows):
         return timed(rebuild_and_copy)()
 
     what = f"An undo, with a store of {store.stat().st_size / 2**20:.1f} MB"
-    compare(what, undoing, "A rebuild and a copy", peer, ROUNDS)
+    compare(what, undoing, "A rebuild and a copy", peer, ROUNDS, must=2)
     app.rm()
 
 
 def main():
-    print("\n| Wait | Tentbox | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as top, Orchestrator(Path(top) / "home") as tentbox:
         for rows in (1000, 100_000):
             bench(tentbox, Path(top), rows)
-
-
-if __name__ == "__main__":
-    main()
