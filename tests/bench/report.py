@@ -104,7 +104,8 @@ def as_plot(rows):
         parts.append(f'<circle {place} r="5" fill="{COLOURS[verdict(row)]}"/>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 850 {bottom + 10}"'
-        ' font-family="sans-serif" font-size="13">\n<rect width="100%" height="100%" fill="#fff"/>\n'
+        ' font-family="sans-serif" font-size="13">\n'
+        '<rect width="100%" height="100%" fill="#fff"/>\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )
