@@ -105,7 +105,5 @@ def as_plot(rows):
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 850 {bottom + 10}"'
         ' font-family="sans-serif" font-size="13">\n'
-        '<rect width="100%" height="100%" fill="#fff"/>\n'
-        + "\n".join(parts)
-        + "\n</svg>\n"
+        '<rect width="100%" height="100%" fill="#fff"/>\n' + "\n".join(parts) + "\n</svg>\n"
     )
