@@ -92,7 +92,7 @@ def test_a_user_signs_in_sends_a_turn_undoes_it_and_publishes(page, product, ten
 
     press(page, "Publish")
     page.get_by_role("link", name="Your live app").click()
-    expect(page).to_have_title("Guestbook")
+    expect(page.locator("#sign-in code")).to_have_text(f"tentbox url {info['id']} --as ada --live")
     assert tentbox.visit(info["live_url"] + "/_t/call/latest", "POST").json()["value"] == []
 
     sign_in(page, product + "/sign-in", "ada", "a guess")

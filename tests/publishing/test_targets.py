@@ -155,6 +155,7 @@ def test_an_app_is_published_to_a_target_changed_and_taken_back(sender, target):
     assert [row["body"] for row in rows] == ["Kept"]
 
 
+@pytest.mark.slow
 def test_a_server_gets_its_packages_and_the_targets_settings(sender, target, registry):
     registry.publish("steady")
     source = "import it from 'steady'\nconst said = `${it} ${process.env.WHERE}`\n"

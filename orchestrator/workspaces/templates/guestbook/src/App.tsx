@@ -29,12 +29,13 @@ export function App() {
 function HowToSignIn() {
   // By default a workspace's address starts with its id.
   const [workspace] = location.hostname.split(/\.|--/)
+  const side = import.meta.env.DEV ? '' : ' --live'
 
   return (
     <section className="card" id="sign-in">
       <h2>Sign in to leave a note</h2>
       <p>Run this, with any name you like, and open the link that it prints:</p>
-      <code>tentbox url {workspace} --as ada</code>
+      <code>{`tentbox url ${workspace} --as ada${side}`}</code>
     </section>
   )
 }
