@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from orchestrator.base.database import MIGRATIONS
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 
 LOCK_TIMEOUT = 60
 _PAGES_AT_ONCE = 1024
@@ -30,11 +30,7 @@ def workspaces_in(database: Path, *, whole_only: bool = True) -> dict[str, bool]
     with _errors(database), _connected(database) as connection:
         (found,) = connection.execute("PRAGMA user_version").fetchone()
         if found > len(MIGRATIONS):
-            message = (
-                f"{database.name} has format {found}, and this Tentbox reads up to"
-                f" {len(MIGRATIONS)}."
-            )
-            raise TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")
+            raise later_format(database.name, found, len(MIGRATIONS))
         statement = "SELECT id, folder IS NOT NULL FROM workspaces WHERE whole >= ? ORDER BY id"
         return {id: bool(place) for id, place in connection.execute(statement, (whole_only,))}
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from orchestrator.backup.format import END, FORMAT, START, Digest
 from orchestrator.backup.writer import PIECE
 from orchestrator.base.backup_end import MAX_END
-from orchestrator.base.errors import Code, Finding, TentError
+from orchestrator.base.errors import Code, Finding, TentError, later_format
 from orchestrator.base.quantities import KB
 
 MAX_PATH = 2 * KB
@@ -77,9 +77,7 @@ def _start(archive: tarfile.TarFile, digest: Digest) -> str:
         raise _not_a_backup()
     start: dict[str, Any] = json.loads(content := _small(archive, member))
     if start["format"] != FORMAT:
-        found = f"{start['format']!r:.20}"
-        message = f"The backup has format {found}, and this Tentbox reads up to {FORMAT}."
-        raise TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")
+        raise later_format("The backup", f"{start['format']!r:.20}", FORMAT)
     digest.begin(member)
     digest.update(content)
     return str(start["time"])

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from orchestrator.backup.databases import workspaces_in
 from orchestrator.backup.reader import damaged, unpack
 from orchestrator.base.errors import Code, Finding, TentError
-from orchestrator.base.folders import disk_errors, remove_tree
+from orchestrator.base.folders import disk_errors, remove_tree, sync_to_disk
 from orchestrator.base.home import Home
 
 OTHER_CONFIG = "tentbox.toml.restored"
@@ -36,14 +36,14 @@ def restore(home: Home, source: BinaryIO) -> Restored:
             began, left_out = unpack(source, draft.path)
             workspaces = _workspaces_of(draft)
             notes = _keep_own_config(home, draft)
-            _flush_all_in(draft.path)
+            _sync_all_in(draft.path)
             draft.path.rename(home.restored)  # From here on, the next claim would finish it.
         finally:
             with contextlib.suppress(OSError):
                 remove_tree(draft.path)
-        _flush(home.path)
+        sync_to_disk(home.path)
         home.finish_restoring()
-        _flush(home.path)
+        sync_to_disk(home.path)
     return Restored(began, workspaces, (*left_out, *notes))
 
 
@@ -86,15 +86,7 @@ def _config_in(home: Home) -> Path | None:
     return next((one for one in home.path.iterdir() if one.name.lower() == home.config.name), None)
 
 
-def _flush_all_in(top: Path) -> None:
+def _sync_all_in(top: Path) -> None:
     for folder, _, names in os.walk(top):
         for name in (*names, "."):
-            _flush(Path(folder, name))
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+            sync_to_disk(Path(folder, name))

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import trio
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 
 # Step n leads from format n to format n + 1. A released step is never edited.
 MIGRATIONS = (
@@ -201,11 +201,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
 def _migrate(path: Path, connection: sqlite3.Connection) -> None:
     (found,) = connection.execute("PRAGMA user_version").fetchone()
     if found > len(MIGRATIONS):
-        raise TentError(
-            Code.BAD_INPUT,
-            f"{path} has format {found}, and this Tentbox reads up to {len(MIGRATIONS)}.",
-            "Upgrade Tentbox.",
-        )
+        raise later_format(path, found, len(MIGRATIONS))
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA secure_delete = ON")
     for reached, step in enumerate(MIGRATIONS[found:], start=found + 1):

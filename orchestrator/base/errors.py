@@ -187,3 +187,8 @@ def internal_error() -> TentError:
         "Tentbox met a fault of its own.",
         "The orchestrator's log has the cause. Please report it.",
     )
+
+
+def later_format(what: object, found: object, ours: int) -> TentError:
+    message = f"{what} has format {found}, and this Tentbox reads up to {ours}."
+    return TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")

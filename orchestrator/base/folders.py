@@ -260,3 +260,12 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         if error.errno not in (errno.EMLINK, errno.EXDEV):
             raise
         shutil.copy(source, target)
+
+
+def sync_to_disk(path: Path) -> None:
+    """A file's content, or a folder's names, so that they outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -10,7 +10,14 @@ from pydantic import ValidationError
 
 from orchestrator.base.bundle import MAX_FILES, Bundle, Description
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import Folder, chunks, disk_errors, kind_of, link_or_copy
+from orchestrator.base.folders import (
+    Folder,
+    chunks,
+    disk_errors,
+    kind_of,
+    link_or_copy,
+    sync_to_disk,
+)
 from orchestrator.base.project import MAX_FILE
 from orchestrator.base.quantities import GB, MB, format_size
 from orchestrator.base.text import clipped, printable
@@ -62,14 +69,14 @@ class Bundles:
             self._files.mkdir(parents=True, exist_ok=True)
             for name in bundle.sizes.keys() - os.listdir(self._files):
                 _link_whole(bundle.files / name, self._files / name)
-            _flush(self._files)
+            sync_to_disk(self._files)
             if not description.exists():
                 self._packages_of(version).unlink(missing_ok=True)
                 if bundle.packages:
                     _link_whole(bundle.packages, self._packages_of(version))
                 _link_whole(bundle.files.with_name(description.name), description)
             for folder in (self._folder, *self._folder.parents[:2]):
-                _flush(folder)
+                sync_to_disk(folder)
         return self._bundle(version, bundle.description, dict(bundle.sizes))
 
     def check_stored(self, version: str) -> None:
@@ -130,16 +137,8 @@ def _link_whole(source: Path, target: Path) -> None:
     incoming = target.with_name("incoming")
     incoming.unlink(missing_ok=True)
     link_or_copy(source, incoming)
-    _flush(incoming)
+    sync_to_disk(incoming)
     incoming.rename(target)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _version(description: bytes) -> str:

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 from orchestrator.base.quantities import KB, MB
 
 FORMAT = 1
@@ -121,8 +121,7 @@ def not_kept() -> TentError:
 def _set_up(connection: sqlite3.Connection) -> None:
     [(found,)] = connection.execute("PRAGMA user_version")
     if found > FORMAT:
-        message = f"The history has format {found}, and this Tentbox reads up to {FORMAT}."
-        raise TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")
+        raise later_format("The history", found, FORMAT)
     connection.execute("PRAGMA cache_spill = OFF")  # A save then bars readers only as it commits.
     if not found:
         connection.executescript(f"""

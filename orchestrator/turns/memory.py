@@ -11,7 +11,7 @@ from typing import TypeVar, get_args
 import trio
 
 from orchestrator.base.database import LOCK_TIMEOUT
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 from orchestrator.turns.agent import Message, Role
 
 FORMAT = 1
@@ -96,11 +96,7 @@ class MemoryTable:
         elif database.execute("SELECT 1 FROM pragma_table_info(?)", [_FORMAT_TABLE]).fetchone():
             newer = f"SELECT version FROM {_FORMAT_TABLE} WHERE version > {FORMAT}"
             for (found,) in database.execute(newer).fetchall():
-                raise TentError(
-                    Code.BAD_INPUT,
-                    f"{self._path} has format {found}, and this Tentbox reads up to {FORMAT}.",
-                    "Upgrade Tentbox.",
-                )
+                raise later_format(self._path, found, FORMAT)
         table = _quoted(self._table)
         database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({_DEFINITION})")
         if faults := [*_faults(database, self._table)]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 from orchestrator.base.quantities import MB
 from orchestrator.base.shapes.data import Letter
 
@@ -103,8 +103,7 @@ class Mailbox:
 def _prepare(database: sqlite3.Connection) -> None:
     (found,) = database.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
-        message = f"The mailbox has format {found}, and this Tentbox reads up to {FORMAT}."
-        raise TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")
+        raise later_format("The mailbox", found, FORMAT)
     if not found:
         for statement in _SCHEMA:
             database.execute(statement)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, TentError, later_format
 from orchestrator.base.quantities import KB, MB, format_size
 
 FORMAT = 1
@@ -163,8 +163,7 @@ def _connect(path: Path, options: str, *, writing: bool) -> Connection:
 def _set_up(connection: Connection, writing: bool) -> None:
     found = connection.number("PRAGMA user_version")
     if found > FORMAT:
-        message = f"The store has format {found}, and this Tentbox reads up to {FORMAT}."
-        raise TentError(Code.BAD_INPUT, message, "Upgrade Tentbox.")
+        raise later_format("The store", found, FORMAT)
     # SQLite then refuses an answer as it passes the limit, and never holds more.
     connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ANSWER)
     if not writing:

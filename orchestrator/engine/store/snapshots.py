@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.folders import sync_to_disk
 from orchestrator.base.quantities import MB
 from orchestrator.engine.store import catalog
 from orchestrator.engine.store.catalog import Catalog
@@ -132,14 +133,6 @@ def _go_on(connection: Connection, file: StoreFile) -> None:
 
 
 def _rename(draft: Path, path: Path) -> None:
-    _flush(draft)
+    sync_to_disk(draft)
     draft.rename(path)
-    _flush(path.parent)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_to_disk(path.parent)
