@@ -23,6 +23,7 @@ from orchestrator.api import (
 from orchestrator.api.answers import Failure, failure
 from orchestrator.api.openapi import Responses, describe
 from orchestrator.base.errors import Code, TentError, internal_error
+from orchestrator.base.text import misfits
 from orchestrator.boxes.host import Host
 from orchestrator.workspaces.workspaces import Workspaces
 
@@ -74,8 +75,7 @@ async def _on_error(request: Request, error: Exception) -> Response:
             fix = "Send it with `Content-Type: application/json`."
             return failure(TentError(Code.BAD_INPUT, "The body is not marked as JSON.", fix))
         case RequestValidationError():
-            causes = (f"{'.'.join(map(str, e['loc'])):.80}: {e['msg']}" for e in error.errors()[:5])
-            return failure(TentError(Code.BAD_INPUT, "; ".join(causes), _SEE_OPENAPI))
+            return failure(TentError(Code.BAD_INPUT, misfits(error.errors()), _SEE_OPENAPI))
         case HTTPException():
             codes = {
                 404: Code.NOT_FOUND,

@@ -19,12 +19,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from orchestrator.base.errors import TentError
+from orchestrator.base.events import HEARTBEAT
 from orchestrator.base.plain import encode
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.runtime import OnOutput, Stream
 
 FILE_PIECE = 1 << 18
-HEARTBEAT = 20.0
 
 
 @contextlib.asynccontextmanager

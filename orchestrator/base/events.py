@@ -15,6 +15,8 @@ from orchestrator.base.text import event_headline
 MAX_BEHIND = 10_000
 # A page decides how many console events there are, and each can hold 400 KB.
 MAX_BEHIND_FOR_CONSOLE = 50
+# How often a quiet stream says something, so that no front proxy takes it for dead.
+HEARTBEAT = 20.0
 
 T = TypeVar("T")
 Told = TypeVarTuple("Told")

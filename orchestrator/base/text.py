@@ -2,8 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""Half of a pair, which JSON and Python can hold and UTF-8 cannot."""
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
@@ -37,6 +40,25 @@ def printable(text: str) -> str:
 
 def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def tamed(claim: str, limit: int) -> str:
+    """A stranger's text of any length, made printable and clipped."""
+    return clipped(printable(claim[: 2 * limit]), limit)
+
+
+def is_one_line(text: str) -> bool:
+    """Unlike `isprintable`, this takes the joiners in an emoji."""
+    return printable(text) == text and "\n" not in text
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def misfits(errors: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's errors, each with its place and without its value."""
+    return "; ".join(f"{'.'.join(map(str, e['loc'])):.80}: {e['msg']}" for e in errors[:5])
 
 
 def event_headline(type: str, workspace: str | None, state: str, data: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from orchestrator.base.errors import Finding, Place, errors_among
 from orchestrator.base.project import is_plain_path
 from orchestrator.base.quantities import MB
-from orchestrator.base.text import clipped, printable
+from orchestrator.base.text import printable, tamed
 from orchestrator.boxes.box import Box
 
 MAX_STDOUT = 2 * MB
@@ -72,8 +72,8 @@ def _finding(claim: object) -> Finding | None:
             return Finding(
                 re.sub(r"[^\w.-]", "?", code[:32], flags=re.ASCII),
                 claim["level"],
-                _text(message, MAX_MESSAGE),
-                _text(fix, MAX_FIX) if isinstance(fix, str) else None,
+                tamed(message, MAX_MESSAGE),
+                tamed(fix, MAX_FIX) if isinstance(fix, str) else None,
                 _place(claim.get("where")),
             )
     return None
@@ -90,7 +90,3 @@ def _place(claim: object) -> Place | None:
 
 def _position(claim: object) -> int:
     return claim if type(claim) is int and 0 < claim < 1 << 31 else 1
-
-
-def _text(claim: str, limit: int) -> str:
-    return clipped(printable(claim[: 2 * limit]), limit)

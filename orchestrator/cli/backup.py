@@ -13,6 +13,7 @@ from orchestrator.backup import back_up_at_rest, restore
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.home import Home
+from orchestrator.base.text import counted
 from orchestrator.cli.local_files import opened
 from orchestrator.cli.progress import showing_progress
 from orchestrator.cli.terminal import Invocation, say, say_findings
@@ -52,8 +53,7 @@ def run_restore(invocation: Invocation, file: Path) -> None:
 
     def for_people(_: object) -> None:
         say_findings(restored.findings, to=sys.stderr)
-        count = len(restored.workspaces)
-        what = f"{count:,} workspace{'' if count == 1 else 's'}"
+        what = counted(len(restored.workspaces), "workspace")
         say(f"Restored {what} into {home.path}, from the backup of {restored.time}.")
 
     findings = [finding.to_json() for finding in restored.findings]

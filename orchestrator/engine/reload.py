@@ -7,6 +7,7 @@ from pathlib import Path
 import trio
 
 from orchestrator.base.errors import Finding
+from orchestrator.base.events import HEARTBEAT
 from orchestrator.door import Exchange, Response
 
 SCRIPT = Response(
@@ -14,8 +15,6 @@ SCRIPT = Response(
     [(b"Content-Type", b"text/javascript; charset=utf-8"), (b"Cache-Control", b"no-cache")],
     Path(__file__).with_name("reload.js").read_bytes(),
 )
-# Often enough for a front proxy not to take the stream for dead.
-HEARTBEAT = 20.0
 EVENT_STREAM = ((b"Content-Type", b"text/event-stream"), (b"Cache-Control", b"no-store"))
 
 

@@ -11,13 +11,13 @@ from itertools import takewhile
 from orchestrator.base.definitions import Shape
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import MB, format_size
+from orchestrator.base.text import SURROGATE
 
 MAX_JSON = MB
 MAX_VALUES = 50_000
 MAX_DEPTH = 64
 MOST_COMPARED = 100
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d))?", re.ASCII)
 
 
@@ -121,7 +121,7 @@ def spelled_time(moment: datetime) -> str:
 def _text(shape: Shape, value: object) -> str:
     if not isinstance(value, str):
         raise MisfitError("should be a text")
-    if not value.isascii() and _SURROGATE.search(value):
+    if not value.isascii() and SURROGATE.search(value):
         raise MisfitError("holds half of a character, as when an emoji is cut in two")
     if shape.min is not None and len(value) < shape.min:
         raise MisfitError(f"should have at least {shape.min:,} characters, and has {len(value):,}")

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.plain import encode, parse_small
 from orchestrator.base.quantities import KB
+from orchestrator.base.text import misfits
 from orchestrator.door import Exchange, Response
 
 SMALL_BODY = 16 * KB
@@ -28,8 +29,8 @@ async def answer_call(exchange: Exchange, method: Call | None, limit: int = SMAL
     try:
         value = await method(**arguments)
     except ValidationError as error:
-        causes = (f"{'.'.join(map(str, e['loc'])):.80}: {e['msg']}" for e in error.errors()[:5])
-        raise TentError(Code.BAD_INPUT, f"{'; '.join(causes)}.", "Mend the arguments.") from None
+        message = f"{misfits(error.errors())}."
+        raise TentError(Code.BAD_INPUT, message, "Mend the arguments.") from None
     await exchange.respond(Response(200, _HEADERS, encode({"ok": True, "value": value})))
 
 

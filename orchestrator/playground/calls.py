@@ -16,7 +16,7 @@ from orchestrator.base.project_files import check_file_path, hash_of, list_files
 from orchestrator.base.quantities import MB, format_size
 from orchestrator.base.shapes.publishing import Published
 from orchestrator.base.shapes.watching import Diagnosis, LogLine
-from orchestrator.base.text import printable
+from orchestrator.base.text import is_one_line
 from orchestrator.evals.evaluator import Evaluator, View, check_request
 from orchestrator.evals.results import Channel, Result
 from orchestrator.evals.sharing import Sharing
@@ -128,13 +128,7 @@ class Calls:
 
     @call
     async def retitle(self, /, title: str) -> None:
-        # Not `isprintable`, which refuses the joiners in an emoji.
-        if (
-            not title.strip()
-            or len(title) > MAX_TITLE
-            or printable(title) != title
-            or "\n" in title
-        ):
+        if not title.strip() or len(title) > MAX_TITLE or not is_one_line(title):
             fix = f"Give one line of 1 to {MAX_TITLE} characters."
             raise TentError(Code.BAD_INPUT, f"{title!r:.80} cannot be a title.", fix)
         await self._workspace.retitle(title)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import trio
 
-from orchestrator.base.events import listening
+from orchestrator.base.events import HEARTBEAT, listening
 from orchestrator.base.logs import MAX_LINES
 from orchestrator.base.plain import encode
 from orchestrator.base.shapes.watching import LogLine
@@ -15,8 +15,6 @@ from orchestrator.evals.share import Notice
 from orchestrator.playground.calls import Edited, state_of
 from orchestrator.playground.chat import Chat
 
-# Often enough for a front proxy not to take the stream for dead.
-HEARTBEAT = 20.0
 # What happens within this time is sent as one piece. It also lets a build have the CPU first.
 PAUSE = 0.1
 MAX_NOTICES = 8

@@ -8,7 +8,7 @@ import trio
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.project_files import list_files
 from orchestrator.base.shapes.turns import Amounts
-from orchestrator.base.text import printable
+from orchestrator.base.text import SURROGATE, is_one_line
 from orchestrator.turns.site import Site
 
 MAX_MESSAGE = 100_000
@@ -17,11 +17,10 @@ MAX_THREAD = 200
 MAX_UNITS = 20
 
 _UNIT = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def checked_message(message: object) -> str:
-    if not isinstance(message, str) or not message.strip() or _SURROGATE.search(message):
+    if not isinstance(message, str) or not message.strip() or SURROGATE.search(message):
         raise TentError(
             Code.BAD_INPUT, "The message is empty, or no text.", "Say what is to be done."
         )
@@ -73,13 +72,13 @@ async def pointing(site: Site, at: object) -> str:
     bundle = await site.engine.bundle()
     definitions = bundle.description.definitions if bundle else None
     is_page = screen in files and screen.lower().endswith((".html", ".htm"))
-    if not (is_page or (definitions and screen in definitions.screens)) or not _is_plain(screen):
+    if not (is_page or (definitions and screen in definitions.screens)) or not is_one_line(screen):
         raise _not_inspected(f"The project has no screen {screen[:80]!r}.")
     match place:
         case None:
             return f"\n\nThe person points at the screen {screen}."
         case {"file": str(file), "from": int(start), "to": int(end), **rest} if not rest:
-            if file not in files or not _is_plain(file):
+            if file not in files or not is_one_line(file):
                 raise _not_inspected(f"The project has no file {file[:200]!r}.")
             if not 0 <= start <= end < files[file]:  # No file has more UTF-16 units than bytes.
                 raise _not_inspected(f"{file} has no tag at that place.")
@@ -90,10 +89,6 @@ async def pointing(site: Site, at: object) -> str:
 
 def _is_amount(amount: object) -> bool:
     return type(amount) in (int, float) and isinstance(amount, int | float) and 0 <= amount < 1e18
-
-
-def _is_plain(name: str) -> bool:
-    return printable(name) == name and "\n" not in name
 
 
 def _not_inspected(message: str) -> TentError:

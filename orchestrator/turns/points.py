@@ -13,7 +13,7 @@ from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.shapes.turns import FileChange, FileDiff, Point, Why, now
-from orchestrator.base.text import printable
+from orchestrator.base.text import is_one_line, printable
 from orchestrator.history import Archive
 from orchestrator.turns.records import TurnRecords
 
@@ -135,7 +135,7 @@ class Points:
 
 
 def _check_name(name: object) -> None:
-    is_one_line = isinstance(name, str) and printable(name) == name and "\n" not in name
-    if not is_one_line or not 0 < len(str(name).strip()) <= MAX_NAME or str(name).isdigit():
+    is_a_line = isinstance(name, str) and is_one_line(name)
+    if not is_a_line or not 0 < len(str(name).strip()) <= MAX_NAME or str(name).isdigit():
         fix = f"Give one line of up to {MAX_NAME} characters that is not a number."
         raise TentError(Code.BAD_INPUT, f"{name!r:.80} cannot be the name of a point.", fix)

@@ -11,6 +11,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.hosts import checked_entry
 from orchestrator.base.quantities import KB, format_size
 from orchestrator.base.shapes.workspaces import Side
+from orchestrator.base.text import SURROGATE
 from orchestrator.workspaces.records import Record, Records, StoredSettings
 
 MAX_NAME = 128
@@ -20,7 +21,6 @@ MAX_ENV = 64 * KB
 MAX_HOSTS = 100
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Settings:
@@ -139,7 +139,7 @@ def _check_value(name: str, value: object) -> None:
     if len(value) > MAX_VALUE or len(value.encode(errors="replace")) > MAX_VALUE:
         message = f"The value of {name} is over {format_size(MAX_VALUE)}."
         raise TentError(Code.TOO_LARGE, message, "Put it in one of the project's files.")
-    if _SURROGATE.search(value):
+    if SURROGATE.search(value):
         message = f"The value of {name} is not valid UTF-8."
         raise TentError(Code.BAD_INPUT, message, "Convert it, or give binary data as Base64.")
     if "\0" in value:

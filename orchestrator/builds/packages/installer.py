@@ -20,6 +20,7 @@ from orchestrator.base.config import PackagesConfig
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.tasks import Background, open_nursery
+from orchestrator.base.text import counted
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
@@ -110,7 +111,9 @@ class Installer:
                 box.stop()
                 self._background.start(self.prune)
         seconds = trio.current_time() - began
-        boxes.log.write("build", f"Installed {_packages(relay.downloaded)} in {seconds:.1f} s")
+        boxes.log.write(
+            "build", f"Installed {counted(relay.downloaded, 'package')} in {seconds:.1f} s"
+        )
         return packages
 
     async def _run_npm(
@@ -182,10 +185,6 @@ async def _keep_telling(relay: Relay, tell: OnProgress) -> NoReturn:
             tell(f"Installing packages: {relay.downloaded:,} downloaded{unpacking}")
         elif relay.traffic.requests:
             tell(f"Installing packages: {relay.traffic.requests:,} looked up")
-
-
-def _packages(count: int) -> str:
-    return f"{count:,} package{'s' * (count != 1)}"
 
 
 @contextlib.asynccontextmanager

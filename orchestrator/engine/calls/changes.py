@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import trio
 
+from orchestrator.base.events import HEARTBEAT
 from orchestrator.door import Exchange
-from orchestrator.engine.reload import EVENT_STREAM, HEARTBEAT
+from orchestrator.engine.reload import EVENT_STREAM
 
 SHORTEST_GAP = 0.05
 

@@ -1,7 +1,7 @@
 """Reads a room's word that a function failed."""
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.text import clipped, printable
+from orchestrator.base.text import tamed
 from orchestrator.engine.values import parse
 
 MAX_MESSAGE = 2000
@@ -35,15 +35,13 @@ class ThrownError(TentError):
 def read_thrown(body: bytes, function: str, workspace: str) -> TentError:
     match parse(body, "The function's error"):
         case {"code": str(code), "message": str(message), "fix": str(fix)} if code in _PASSED_ON:
-            return ThrownError(_PASSED_ON[code], _text(message), _text(fix))
+            return ThrownError(
+                _PASSED_ON[code], tamed(message, MAX_MESSAGE), tamed(fix, MAX_MESSAGE)
+            )
         case {"message": str(message)}:
-            said = f"{function} failed: {_text(message)}"
+            said = f"{function} failed: {tamed(message, MAX_MESSAGE)}"
         case _:
             said = f"{function} failed."
     return ThrownError(
         Code.CALL_FAILED, said, f"`tentbox logs {workspace}` has where it was thrown."
     )
-
-
-def _text(claim: str) -> str:
-    return clipped(printable(claim[: 2 * MAX_MESSAGE]), MAX_MESSAGE)

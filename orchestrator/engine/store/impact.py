@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from orchestrator.base.shapes.publishing import Effect, EffectKind
+from orchestrator.base.text import counted
 from orchestrator.engine.store.catalog import Catalog, Kept, KeptColumn, KeptTable
 from orchestrator.engine.store.evidence import Evidence
 from orchestrator.engine.store.file import Connection
@@ -81,4 +82,4 @@ def _state(kept: Kept | None) -> str:
 
 
 def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return counted(count, "row")

@@ -6,16 +6,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.shapes.publishing import Effect, EffectKind, Published
-from orchestrator.base.text import clipped, printable
+from orchestrator.base.text import clipped, tamed
 from orchestrator.builds.report import MAX_MESSAGE, read_findings
 from orchestrator.publishing.targets.archive import Version
 
 # Megabytes of tiny values would take gigabytes to parse.
 MAX_VALUES = 300_000
 
-_Text = Annotated[
-    str, AfterValidator(lambda text: clipped(printable(text[: 2 * MAX_MESSAGE]), MAX_MESSAGE))
-]
+_Text = Annotated[str, AfterValidator(lambda text: tamed(text, MAX_MESSAGE))]
 
 
 class _Claim(BaseModel):

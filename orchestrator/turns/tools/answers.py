@@ -46,10 +46,6 @@ def paged(lines: Sequence[str], skip: int) -> str:
     return "\n".join(taken)
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def as_json(value: object) -> str:
     return printable(json.dumps(value, ensure_ascii=False))
 

@@ -11,10 +11,11 @@ from orchestrator.base.errors import Code, TentError, errors_among
 from orchestrator.base.names import Caller, check_caller
 from orchestrator.base.shapes import data as shapes
 from orchestrator.base.shapes.turns import ToolAnswer
+from orchestrator.base.text import counted
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.plain_values import input_from, value_from
 from orchestrator.engine.values import parse
-from orchestrator.turns.tools.answers import ROOM, as_json, counted, cut, explained, fitting, shown
+from orchestrator.turns.tools.answers import ROOM, as_json, cut, explained, fitting, shown
 from orchestrator.turns.tools.use import Use
 from orchestrator.turns.tools.worksite import Notes, Worksite
 

@@ -13,7 +13,8 @@ from orchestrator.base.project_files import check_file_path, list_files, read_fi
 from orchestrator.base.quantities import MB, format_size
 from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.base.shapes.workspaces import FileInfo
-from orchestrator.turns.tools.answers import ROOM, counted, fitting, paged
+from orchestrator.base.text import counted
+from orchestrator.turns.tools.answers import ROOM, fitting, paged
 from orchestrator.turns.tools.texts import MAX_TEXT_FILE, TextFile
 from orchestrator.turns.tools.use import FilePath, Skip, Use, Within
 from orchestrator.turns.tools.worksite import Notes, Worksite

@@ -10,8 +10,9 @@ from orchestrator.base.errors import errors_among
 from orchestrator.base.shapes.data import Letter
 from orchestrator.base.shapes.turns import Point, ToolAnswer
 from orchestrator.base.shapes.watching import LogLine
+from orchestrator.base.text import counted
 from orchestrator.evals.output_console import Entry
-from orchestrator.turns.tools.answers import counted, fitting, paged, shown
+from orchestrator.turns.tools.answers import fitting, paged, shown
 from orchestrator.turns.tools.reading import is_within
 from orchestrator.turns.tools.use import Skip, Use, Within
 from orchestrator.turns.tools.worksite import Notes, Worksite
