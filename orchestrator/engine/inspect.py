@@ -1,13 +1,14 @@
 """Tokens that let one origin inspect the previews of one workspace that it frames."""
 
-import math
-import re
-import time
 from pathlib import Path
 
-import jwt
-
 from orchestrator.base.errors import Code, TentError
+from orchestrator.base.tokens import (
+    BadTokenError,
+    ExpiredTokenError,
+    claims_of,
+    sign,
+)
 from orchestrator.door import Request, Response
 
 LIFETIME = 300
@@ -21,9 +22,6 @@ RELAY = Response(
     Path(__file__).with_name("relay.js").read_bytes(),
 )
 
-# Its signature fills its 64 characters to the last bit, so no other spelling of it is valid.
-_ALGORITHM = "HS384"
-_TOKEN = re.compile(r"[\w-]{1,100}\.[\w-]{1,800}\.[\w-]{64}", re.ASCII)
 _AUDIENCE = "inspect/1"  # with the format's version
 
 
@@ -35,19 +33,15 @@ class InspectTokens:
 
     def make(self, origin: str) -> str:
         """`origin` is spelled as a browser does: lower case, no default port and no slash."""
-        claims = {"aud": _AUDIENCE, "exp": math.ceil(time.time() + LIFETIME), "origin": origin}
-        return jwt.encode(claims, self._key, _ALGORITHM)
+        return sign(self._key, _AUDIENCE, LIFETIME, origin=origin)
 
     def check(self, request: Request) -> None:
         """frame.js asks this about the token and the origin of a framer that has greeted it."""
-        token = request.header("inspect-token") or ""
         try:
-            if not _TOKEN.fullmatch(token):
-                raise jwt.InvalidTokenError
-            claims = jwt.decode(token, self._key, [_ALGORITHM], audience=_AUDIENCE)
-        except jwt.ExpiredSignatureError:
+            claims = claims_of(request.header("inspect-token") or "", self._key, _AUDIENCE)
+        except ExpiredTokenError:
             raise _refused("has expired") from None
-        except jwt.InvalidTokenError:
+        except BadTokenError:
             raise _refused("is damaged, or was made for another workspace") from None
         if claims["origin"] != request.header("inspect-origin"):
             raise _refused("was made for another origin")

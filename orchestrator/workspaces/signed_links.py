@@ -1,30 +1,29 @@
 """Links that admit their holder once at one address, and the sessions they open."""
 
 import math
-import re
 import secrets
 import time
 from typing import Any
 from urllib.parse import parse_qs, quote
 
-import jwt
-
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller, check_caller
 from orchestrator.base.quantities import parse_duration
+from orchestrator.base.tokens import (
+    LONGEST_TOKEN,
+    BadTokenError,
+    ExpiredTokenError,
+    claims_of,
+    sign,
+)
 from orchestrator.door import Request, Response
 from orchestrator.workspaces.records import Records
 
 ENTER = "/_t/enter"
 COOKIE = "__Host-tentbox_session"
 DEFAULT_LIFETIME, LONGEST_LIFETIME = 600.0, 7 * 86400.0
-# A browser drops a cookie of over 4,096 bytes without a word.
-LONGEST_TOKEN = 3800
 SESSIONS_REMEMBERED = 256
 
-# Its signature fills its 64 characters to the last bit, so no other spelling of it is valid.
-_ALGORITHM = "HS384"
-_TOKEN = re.compile(r"[\w-]+\.[\w-]+\.[\w-]{64}", re.ASCII)
 _BEFORE_SESSION = f"; {COOKIE}=".encode()
 # `Partitioned` is what lets a browser keep it in a frame on another site.
 _ATTRIBUTES = "Path=/; Secure; HttpOnly; SameSite=None; Partitioned"
@@ -66,9 +65,9 @@ class SignedLinks:
         """The claims of the link that `request` follows, if that can still be used."""
         try:
             claims = self._read("link", parse_qs(request.query[:8192]).get("token", [""])[0])
-        except jwt.ExpiredSignatureError:
+        except ExpiredTokenError:
             raise _refused("has expired") from None
-        except jwt.InvalidTokenError:
+        except BadTokenError:
             raise _refused("is damaged, or was made for another address") from None
         if await self._records.is_spent(claims["jti"]):
             raise _refused("has already been used")
@@ -100,7 +99,7 @@ class SignedLinks:
         """Whose token the request carries."""
         try:
             return _user_of(self._read("bearer", bearer_token(request).decode("latin-1")))
-        except jwt.InvalidTokenError:
+        except BadTokenError:
             return None
 
     def holder(self, request: Request) -> Caller | None:
@@ -122,7 +121,7 @@ class SignedLinks:
     def _open_session(self, token: bytes) -> _Session | None:
         try:
             claims = self._read("session", token.decode("latin-1"))
-        except jwt.InvalidTokenError:
+        except BadTokenError:
             return None
         if len(self._sessions) >= SESSIONS_REMEMBERED:
             del self._sessions[next(iter(self._sessions))]
@@ -130,16 +129,10 @@ class SignedLinks:
         return self._sessions[token]
 
     def _sign(self, kind: str, seconds: float, **claims: object) -> str:
-        ours = {"aud": self._audience(kind), "exp": math.ceil(time.time() + seconds)}
-        return jwt.encode(claims | ours, self._key, _ALGORITHM)
+        return sign(self._key, self._audience(kind), seconds, **claims)
 
     def _read(self, kind: str, token: str) -> dict[str, Any]:
-        if len(token) > LONGEST_TOKEN or not _TOKEN.fullmatch(token):
-            raise jwt.InvalidTokenError
-        try:
-            return jwt.decode(token, self._key, [_ALGORITHM], audience=self._audience(kind))
-        except RecursionError:  # Its header is parsed before its signature is checked.
-            raise jwt.InvalidTokenError from None
+        return claims_of(token, self._key, self._audience(kind))
 
     def _audience(self, kind: str) -> str:
         return f"{kind}/1/{self._entrance}"  # with the format's version
