@@ -1,10 +1,11 @@
 """What every group of operations has."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
-from orchestrator.base.errors import Code, TentError
+from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.names import Caller
-from orchestrator.base.shapes.workspaces import Side
+from orchestrator.base.shapes.workspaces import Info, Side
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.workspace import Workspace
@@ -37,3 +38,7 @@ def checked_limit(limit: int) -> int:
         fix = f"Give a number from 1 to {MAX_LISTED:,}."
         raise TentError(Code.BAD_INPUT, f"{limit!r:.80} cannot be the limit.", fix)
     return limit
+
+
+def with_findings(info: Info, further: tuple[Finding, ...]) -> Info:
+    return replace(info, findings=info.findings + further)
