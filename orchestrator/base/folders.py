@@ -19,7 +19,7 @@ from orchestrator.base.quantities import format_size
 
 MAX_DEPTH = 40
 
-_AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Opening a pipe would wait for its writer.
 _AS_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
@@ -56,7 +56,7 @@ class Folder:
 
     def folder(self, path: str, *, make: bool = False) -> "Folder":
         """The folder at a relative path, where "" is this one."""
-        reached = Folder(os.open(".", _AS_FOLDER, dir_fd=self.descriptor))
+        reached = Folder(os.open(".", AS_FOLDER, dir_fd=self.descriptor))
         for name in filter(None, path.split("/")):
             with reached as parent:
                 if name == "..":
@@ -64,7 +64,7 @@ class Folder:
                 if make:
                     with contextlib.suppress(FileExistsError):
                         os.mkdir(name, dir_fd=parent.descriptor)
-                reached = Folder(os.open(name, _AS_FOLDER, dir_fd=parent.descriptor))
+                reached = Folder(os.open(name, AS_FOLDER, dir_fd=parent.descriptor))
         return reached
 
     def file(self, path: str) -> BinaryIO:
@@ -142,11 +142,7 @@ class Folder:
         self, wanted: Callable[[str], bool], prefix: str, depth: int
     ) -> Generator[Entry, None, None]:
         if prefix.count("/") > depth:
-            raise TentError(
-                Code.TOO_LARGE,
-                f"Folders are nested more than {depth} deep, at {prefix[:200]!r}.",
-                "Flatten them.",
-            )
+            raise too_deep(prefix, depth)
         with os.scandir(self.descriptor) as listing:
             for found in listing:
                 path = prefix + found.name
@@ -165,6 +161,11 @@ class Folder:
 def too_many_entries(limit: int) -> TentError:
     message = f"There are more than {limit:,} files and folders."
     return TentError(Code.TOO_LARGE, message, "Remove what the app does not need.")
+
+
+def too_deep(path: str, limit: int) -> TentError:
+    message = f"Folders are nested more than {limit} deep, at {path[:200]!r}."
+    return TentError(Code.TOO_LARGE, message, "Flatten them.")
 
 
 def chunks(file: BinaryIO, path: str, limit: int) -> Iterator[bytes]:

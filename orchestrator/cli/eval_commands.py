@@ -9,7 +9,7 @@ import typer
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.shapes.watching import Diagnosis
-from orchestrator.cli.asking import Id, ask, read_standard_input, user_named
+from orchestrator.cli.asking import Id, Roles, ask, read_standard_input, user_named
 from orchestrator.cli.local_files import replacing
 from orchestrator.cli.terminal import DIM, GREEN, YELLOW, say
 from orchestrator.client.blocking import Client
@@ -109,9 +109,7 @@ def console(
     user: Annotated[
         str | None, typer.Option("--as", metavar="USER", help="Whom the output sees, with an ID.")
     ] = None,
-    role: Annotated[
-        list[str] | None, typer.Option("--role", metavar="ROLE", help="A role of the user's.")
-    ] = None,
+    role: Roles = None,
     launch: Annotated[
         bool, typer.Option("--open/--no-open", help="Open the link, where there is a desktop.")
     ] = True,

@@ -11,8 +11,14 @@ import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import MAX_DEPTH, Folder, disk_errors, too_many_entries
+from orchestrator.base.folders import (
+    AS_FOLDER,
+    MAX_DEPTH,
+    Folder,
+    disk_errors,
+    too_deep,
+    too_many_entries,
+)
 from orchestrator.base.project import MAX_ENTRIES, check_size, is_plain_path, is_source
 from orchestrator.base.text import printable
 from orchestrator.history.objects import PIECE_SIZE, Objects
@@ -21,7 +27,6 @@ SETTLES_IN_NS = 2 * 10**9
 """The coarsest clock of a file system. Until it ticks, a second edit can get the first's time."""
 
 _TRIES = 3
-_AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _GONE_OR_SWAPPED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO)
 
 Stamp = tuple[int, int, int, int]
@@ -75,8 +80,7 @@ class Scan:
 
     def _list(self, descriptor: int, prefix: str, before: dict[str, Seen]) -> dict[str, Seen]:
         if prefix.count("/") > MAX_DEPTH:
-            message = f"Folders are nested more than {MAX_DEPTH} deep, at {prefix[:200]!r}."
-            raise TentError(Code.TOO_LARGE, message, "Flatten them.")
+            raise too_deep(prefix, MAX_DEPTH)
         entries = {}
         with os.scandir(descriptor) as listing:
             for found in listing:
@@ -96,7 +100,7 @@ class Scan:
                 self._size -= status.st_size  # What counts is what is read.
                 self._file(Folder(parent), name, path, seen)
         elif stat.S_ISDIR(status.st_mode):
-            descriptor = os.open(name, _AS_FOLDER, dir_fd=parent)
+            descriptor = os.open(name, AS_FOLDER, dir_fd=parent)
             try:
                 self._folder(descriptor, status, f"{path}/", seen)
             finally:

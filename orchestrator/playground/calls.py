@@ -208,7 +208,7 @@ class BoxsCalls(Calls):
     @call
     async def act_as(self, /, user: str | None, roles: list[str] | None = None) -> Result:
         if user is None and roles:
-            raise TentError(Code.BAD_INPUT, "Nobody has no roles.", "Give a user's id with them.")
+            raise TentError(Code.BAD_INPUT, "Only a user has roles.", "Give a user's id with them.")
         caller = None if user is None else check_caller(Caller(user, tuple(roles or ())))
         return await self._workspace.evaluator.act_as(caller)
 

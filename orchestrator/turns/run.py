@@ -97,7 +97,7 @@ class LoggedRun:
 
     async def tool(self, name: str, arguments: object = None, /) -> ToolAnswer:
         async def use(notes: _Notes) -> _Outcome:
-            answer = await self._toolbox.call(name, {} if arguments is None else arguments, notes)
+            answer = await self._toolbox.call(name, arguments, notes)
             return _Outcome(asdict(answer), answer.text, answer.failed)
 
         return ToolAnswer(**await self._once("tool", name, arguments, use))

@@ -58,12 +58,11 @@ class BoxsSite:
     frames: FrameRule
     traffic: Traffic
     serve: Callable[[Exchange], Awaitable[None]]
-    user: Callable[[], Caller | str | None]
+    user: Callable[[], Caller | None]
     live = False
 
     async def identify(self, request: Request, *, anonymous: bool) -> Caller | None:
-        user = self.user()
-        return Caller(user) if isinstance(user, str) else user
+        return self.user()
 
     async def answer(self, exchange: Exchange) -> None:
         await self.serve(exchange)

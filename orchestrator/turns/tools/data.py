@@ -9,7 +9,6 @@ from pydantic import Field, field_validator
 from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError, errors_among
 from orchestrator.base.names import Caller, check_caller
-from orchestrator.base.shapes import data as shapes
 from orchestrator.base.shapes.turns import ToolAnswer
 from orchestrator.base.text import counted
 from orchestrator.engine.calls.call import Call
@@ -96,7 +95,7 @@ class Run(_OfTheLatestVersion):
 
     def _caller(self) -> Caller | None:
         if self.roles and not self.user:
-            raise TentError(Code.BAD_INPUT, "Nobody has no roles.", "Give `as` with `roles`.")
+            raise TentError(Code.BAD_INPUT, "Only a user has roles.", "Give `as` with `roles`.")
         return check_caller(Caller(self.user, self.roles)) if self.user else None
 
 
@@ -130,16 +129,16 @@ class Rows(_OfTheLatestVersion):
         with trio.move_on_after(ROWS_TIMEOUT):
             view = await data.view(definitions)
             page = await data.rows(view, self.table, limit=self.limit, after=self.after or None)
-            return await trio.to_thread.run_sync(self._shown, page)
+            return await trio.to_thread.run_sync(self._shown, page.rows, page.total, page.next)
         message = f"The rows were not read in {ROWS_TIMEOUT:g} s."
         raise TentError(Code.OUT_OF_TIME, message, "Ask for fewer.")
 
-    def _shown(self, page: shapes.Rows) -> str:
+    def _shown(self, rows: list[dict[str, Any]], total: int, more: str | None) -> str:
         rest = "A query can return a part of the row."
-        lines = fitting(cut(as_json(row), rest, ROOM // 2) for row in page.rows)
-        if page.next or len(lines) < len(page.rows):
-            last = as_json(page.rows[len(lines) - 1]["id"])
+        lines = fitting(cut(as_json(row), rest, ROOM // 2) for row in rows)
+        if more or len(lines) < len(rows):
+            last = as_json(rows[len(lines) - 1]["id"])
             lines.append(
                 f"[Cut after {counted(len(lines), 'row')}. Call again with after: {last}.]"
             )
-        return "\n".join([f"{self.table} has {counted(page.total, 'row')}.", *lines])
+        return "\n".join([f"{self.table} has {counted(total, 'row')}.", *lines])

@@ -129,5 +129,4 @@ class TurnOperations(Operations):
         self, id: str, name: str, arguments: object = None, *, caller: Caller | None = None
     ) -> ToolAnswer:
         """Use one of an agent's tools, for an agent that runs elsewhere."""
-        toolbox = Toolbox(await self._get(id, caller))
-        return await toolbox.call(name, {} if arguments is None else arguments)
+        return await Toolbox(await self._get(id, caller)).call(name, arguments)
