@@ -10,6 +10,7 @@ import trio
 
 from orchestrator import Code, TentError
 from orchestrator.base.config import BoxLimits
+from orchestrator.base.sockets import listen_unix
 from orchestrator.boxes.docker.runtime import open_docker
 from orchestrator.boxes.local.runtime import open_local
 from orchestrator.boxes.runtime import BoxSpec, Kind, Stats
@@ -76,6 +77,18 @@ async def test_a_box_dials_its_link_and_ends_when_that_closes(open_runtime, tmp_
         await link.aclose()
         ended = await box.wait(ignore)
     assert (ended.code, ended.out_of_memory) == (0, False)
+
+
+async def test_a_container_reaches_a_socket_that_was_made_anew(images, tmp_path):
+    dial = "require('net').connect('/box/link/link.sock').end('anew').unref()"
+    async with (
+        open_docker(tmp_path / "home", None, print) as runtime,
+        started(runtime, tmp_path) as (box, _),
+        listen_unix(tmp_path / "box/link/link.sock", 0o666) as anew,
+    ):
+        assert await box.exec(["node", "-e", dial], ignore) == 0
+        async with await anew.accept() as connection:
+            assert await connection.receive_some() == b"anew"
 
 
 async def test_exec_gives_each_stream_and_the_exit_code(open_runtime, tmp_path):

@@ -215,12 +215,16 @@ def test_a_build_that_misbehaves_gets_its_own_error_and_the_next_one_works(
     tentbox, site, code, error, told
 ):
     app, good, mended = site, site.version, f"Mended {uuid.uuid4()}"
+    used = {box["id"] for box in app.boxes("build")}
     app.save(in_build(code))
     failed = app.build()["error"]
     assert failed["code"] == error
     assert told in failed["findings"][0]["message"]
     assert failed["findings"] == app.findings
     assert (app.version, app.get().text.count("<h1")) == (good, 1)
+    if error == "T0008":  # Docker cannot end an exec, so only the box's end stops the build.
+        assert used
+        eventually(lambda: used.isdisjoint(row["Id"] for row in containers_of(tentbox.home)))
     app.save({**in_build(""), "index.html": f"<h1>{mended}</h1>"})
     assert app.build()["ok"]
     assert mended in app.get().text

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -121,7 +122,7 @@ def test_a_request_under_way_finishes_on_the_old_version(tentbox):
 @pytest.mark.parametrize(
     ("source", "code", "told"),
     [
-        (server("two", "throw new Error('first line')"), "T0016", "first line"),
+        (server("two", "throw new Error('first line')"), "T0016", "exit code 1.*first line"),
         ("console.log('no server here')", "T0018", "never listened"),
     ],
     ids=["throws", "never listens"],
@@ -132,12 +133,12 @@ def test_a_server_that_does_not_start_is_explained_and_does_not_take_over(
     app = tentbox.create({"server.js": source})
     refused = app.get(headers=JSON)
     assert (refused.status_code, refused.json()["error"]["code"]) == (502, code)
-    assert told in refused.text
+    assert re.search(told, refused.text)
 
     app.save({"server.js": server("one")})
     assert app.build()["ok"]
     app.save({"server.js": source})
-    assert told in json.dumps(app.build()["error"])
+    assert re.search(told, json.dumps(app.build()["error"]))
     assert app.get("/version").text == "one"
 
 
