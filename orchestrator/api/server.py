@@ -2,17 +2,16 @@
 
 import contextlib
 import logging
-import math
 import resource
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any, NoReturn
 
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config as HypercornConfig
 from hypercorn.trio.tcp_server import TCPServer
-from hypercorn.trio.worker_context import WorkerContext
-from hypercorn.typing import ConnectionState
+from hypercorn.trio.worker_context import TrioSingleTask, WorkerContext
+from hypercorn.typing import ConnectionState, TaskGroup
 
 from orchestrator.api.app import make_app
 from orchestrator.api.callers import Keys
@@ -61,6 +60,13 @@ async def serving_api(
         home.socket.unlink(missing_ok=True)
 
 
+class _NoIdleTimer(TrioSingleTask):
+    """`Connection` keeps the time. Hypercorn would wait for its own after a client has closed."""
+
+    async def restart(self, task_group: TaskGroup, action: Callable[..., object]) -> None:
+        pass
+
+
 async def _serve(listener: trio.SocketListener, gate: Any, connections: Connections) -> NoReturn:
     """We accept the connections ourselves, since Hypercorn cannot be cancelled while it sends.
 
@@ -70,7 +76,6 @@ async def _serve(listener: trio.SocketListener, gate: Any, connections: Connecti
     config.errorlog = logger
     config.include_server_header = False
     config.h11_max_incomplete_size = MAX_HEAD
-    config.keep_alive_timeout = math.inf  # `Connection` keeps the time, for HTTP/2 as well
 
     async def attend(stream: Any, task_status: trio.TaskStatus[None]) -> None:
         async def close_at_the_end() -> None:
@@ -80,10 +85,12 @@ async def _serve(listener: trio.SocketListener, gate: Any, connections: Connecti
         with contextlib.closing(stream.socket), connections.opened() as connection:
             task_status.started()
             state = ConnectionState({"connection": connection})
+            server = TCPServer(ASGIWrapper(gate), config, context, state, stream)
+            server.idle_task = _NoIdleTimer()
             try:
                 async with open_nursery() as nursery:
                     nursery.start_soon(close_at_the_end)
-                    await TCPServer(ASGIWrapper(gate), config, context, state, stream)
+                    await server
             except Exception:
                 logger.exception("A connection to the API failed")
 

@@ -4,6 +4,7 @@ import contextlib
 import socket
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from tests.support.api import KEYS, api_url, over_tcp, refusal
@@ -85,6 +86,14 @@ def test_a_client_that_stops_reading_is_let_go_and_a_quiet_stream_is_not(impatie
             quiet.recv(1)
 
 
+def test_a_connection_that_its_client_has_closed_holds_no_descriptor(narrow):
+    process = psutil.Process(narrow.process.pid)
+    before = process.num_fds()
+    for _ in range(30):
+        assert narrow.api("GET", "/status").is_success
+    eventually(lambda: process.num_fds() < before + 10, seconds=20)
+
+
 def test_connections_without_a_key_keep_nobody_out_and_busy_ones_are_a_429(narrow):
     with contextlib.ExitStack() as stack, over_tcp(api_url(narrow)) as product:
         for _ in range(20):
@@ -102,6 +111,7 @@ def test_connections_without_a_key_keep_nobody_out_and_busy_ones_are_a_429(narro
 
 def test_a_body_that_nobody_reads_does_not_hold_its_connection(narrow):
     with over_tcp(api_url(narrow)) as product:
+        eventually(lambda: product.get("/v1/status").is_success)  # once earlier streams have ended
         for _ in range(4):
             unread = product.put("/v1/workspaces/nobodys/files", content=bytes(20 << 20))
             assert refusal(unread) == (404, "T0001")
