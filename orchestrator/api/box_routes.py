@@ -11,7 +11,7 @@ from orchestrator.api.routing import Body, Calling, Operations, new_router
 from orchestrator.api.streams import ExecStream
 from orchestrator.base.shapes.workspaces import BoxInfo, BoxStats, Pruned
 
-router = new_router()
+router = new_router(takes_any_query=True)
 
 
 class Exec(Body):

@@ -26,7 +26,7 @@ from orchestrator.base.plain import encode
 from orchestrator.base.project_files import hash_of
 from orchestrator.base.shapes.workspaces import FileInfo, Info
 
-router = new_router()
+router = new_router(takes_any_query=True)
 
 
 class Binary(Body):

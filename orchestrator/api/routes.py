@@ -22,7 +22,7 @@ from orchestrator.base.shapes.quotas import OwnerQuotas
 from orchestrator.base.shapes.watching import Diagnosis
 from orchestrator.base.shapes.workspaces import Info, Status, Verdict
 
-router = new_router()
+router = new_router(takes_any_query=True)
 
 
 class Create(Body):

@@ -22,10 +22,14 @@ TAR_BODY = {"requestBody": {"required": True, "content": {"application/x-tar": {
 SMALL_ARCHIVE = 8 * MB
 
 
-def new_router() -> APIRouter:
-    """In OpenAPI, a route has its function's name, which is the operation's."""
+def new_router(*, takes_any_query: bool = False) -> APIRouter:
+    """In OpenAPI, a route has its function's name, which is the operation's.
+
+    Routes that were released with `takes_any_query` must keep it.
+    """
     return APIRouter(
-        generate_unique_id_function=lambda route: route.name, dependencies=[Depends(_check_query)]
+        generate_unique_id_function=lambda route: route.name,
+        dependencies=[] if takes_any_query else [Depends(_check_query)],
     )
 
 
