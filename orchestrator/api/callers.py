@@ -7,7 +7,7 @@ from urllib.parse import unquote_to_bytes
 
 from starlette.datastructures import Headers
 
-from orchestrator.base.config_api import KEY_RULE, KeyConfig, is_key
+from orchestrator.base.config_api import KeyConfig, check_key_env
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import OPERATOR, Caller, check_caller
 from orchestrator.workspaces.access import KeyHolder
@@ -18,13 +18,8 @@ class Keys:
         self._holders: dict[bytes, KeyHolder | None] = {}
         names: dict[str, str] = {}
         for name, config in keys.items():
-            if not is_key(key := config.read_key()):
-                problem = f"does not hold {KEY_RULE}" if key else "is empty or not set"
-                raise TentError(
-                    Code.BAD_INPUT,
-                    f"The environment variable that api.keys.{name}.key_env names {problem}.",
-                    "Set it where Tentbox is started. `openssl rand -hex 32` prints a key.",
-                )
+            fix = "Set it where Tentbox is started. `openssl rand -hex 32` prints a key."
+            check_key_env(f"api.keys.{name}", key := config.read_key(), fix)
             if names.setdefault(key, name) != name:
                 message = f"api.keys.{names[key]} and api.keys.{name} have the same key."
                 raise TentError(Code.BAD_INPUT, message, "Give each a key of its own.")

@@ -17,6 +17,7 @@ from orchestrator.base.config_types import (
     TableName,
     Variable,
 )
+from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import MAX_ROLES, OPERATOR
 
 MIN_KEY, MAX_KEY = 24, 512
@@ -25,6 +26,14 @@ KEY_RULE = f"{MIN_KEY} to {MAX_KEY} ASCII characters with no space"
 
 def is_key(text: str) -> bool:
     return bool(re.fullmatch(f"[!-~]{{{MIN_KEY},{MAX_KEY}}}", text))
+
+
+def check_key_env(setting: str, key: str, fix: str) -> None:
+    """Apart from the settings' validation, since a backup reads those without the variables."""
+    if not is_key(key):
+        problem = f"does not hold {KEY_RULE}" if key else "is empty or not set"
+        message = f"The environment variable that {setting}.key_env names {problem}."
+        raise TentError(Code.BAD_INPUT, message, fix)
 
 
 def _key(key: SecretStr) -> SecretStr:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from orchestrator.base.config import Config, DoorConfig
+from orchestrator.base.config_api import check_key_env
 from orchestrator.base.config_types import Table
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
@@ -50,6 +51,9 @@ def load_config(
     if options:
         config = _validated(settings, "the options", folder)
     _check_mail(config)
+    for name, target in config.targets.items():
+        fix = "Set it to one of the target's keys where Tentbox is started."
+        check_key_env(f"targets.{name}", target.read_key(), fix)
     return config
 
 

@@ -49,9 +49,7 @@ class TargetConfig(Table):
     def _can_be_called(self) -> Self:
         if (self.key is None) == (self.key_env is None):
             raise ValueError("should have a key or a key_env, and not both")
-        if self.key_env and not self.read_key():
-            raise ValueError("has a key_env whose environment variable is empty or not set")
-        if not is_key(self.read_key()):
+        if self.key is not None and not is_key(self.read_key()):
             raise ValueError(f"should have one of the target's keys, which are {KEY_RULE}")
         found = _ADDRESS.fullmatch(self.address)
         assert found

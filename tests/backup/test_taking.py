@@ -159,6 +159,8 @@ def test_the_templates_and_memory_files_in_the_home_come_along(whole, tmp_path):
     restore(home := Home(tmp_path / "old"), io.BytesIO(whole))
     config = """templates.shop = "templates/shop"
     smtp = { host = "a.net", sender = "a@a.net", user = "a", password_env = "NOT_SET_HERE" }
+    targets.far = { address = "https://a.net", key_env = "NOT_SET_HERE" }
+    api = { listen = "127.0.0.1:0", keys.a.key_env = "NOT_SET_HERE" }
     agents.a = { provider = "openai", model = "m", memory.file = "chats.sqlite" }"""
     write_files(home.path, {"tentbox.toml": config, "templates/shop/index.html": "Hi"})
     for name in ("memory.db", "chats.sqlite"):
