@@ -1,6 +1,7 @@
 """Reads `tentbox.toml` and the library's options into a `Config`, or says what is wrong."""
 
 import difflib
+import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -51,6 +52,8 @@ def load_config(
     if options:
         config = _validated(settings, "the options", folder)
     _check_mail(config)
+    if file:
+        _check_templates(config, file)
     for name, target in config.targets.items():
         fix = "Set it to one of the target's keys where Tentbox is started."
         check_key_env(f"targets.{name}", target.read_key(), fix)
@@ -77,6 +80,16 @@ def _check_mail(config: Config) -> None:
             "The environment variable that smtp.password_env names is empty or not set.",
             "Set it to the mail server's password where Tentbox is started.",
         )
+
+
+def _check_templates(config: Config, file: Path) -> None:
+    for name, folder in config.templates.items():
+        if Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
+            raise TentError(
+                Code.BAD_INPUT,
+                f"templates.{name} holds {file}, so every caller could copy its keys.",
+                "Give the template a folder of its own.",
+            )
 
 
 def _file_in(home: Home) -> Path | None:

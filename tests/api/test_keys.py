@@ -12,6 +12,7 @@ import orchestrator
 from orchestrator import Caller, TentError
 from orchestrator.api.callers import caller_of
 from tests.support.api import KEYS, api_url, over_tcp, refusal
+from tests.support.orchestrator import write_files
 
 KEY = KEYS["product"]
 FETCHING = {
@@ -186,7 +187,7 @@ SECRET = "hunter2-hunter2-hunter2-hunter2"
         (LISTEN + 'api.keys.a.key_env = "SHORT"', "does not hold 24 to 512"),
         (LISTEN + f'api.keys = {{ a.key = "{SECRET}", b.key = "{SECRET}" }}', "the same key"),
         ('templates.shop = "nowhere"', "templates.shop cannot be used"),
-        ('templates.all = "."', "holds Tentbox's home folder"),
+        ('templates.all = "."', "every caller could copy its keys"),
         ("quotas.boxes = 2", "quotas.boxes should be greater than or equal to 3"),
         ('quotas.disk = "lots"', "quotas.disk should be a size"),
         ("quotas.roles.free.turns = 1", "a role can only raise a quota"),
@@ -212,3 +213,14 @@ async def test_a_port_that_is_taken_names_its_setting(tmp_path, url):
         async with orchestrator.open_workspaces(tmp_path, port=0, api=api):
             pass
     assert "api.listen" in caught.value.fix
+
+
+@pytest.mark.parametrize(
+    ("folder", "told"), [("", "could copy its keys"), ("../data", "holds Tentbox's home folder")]
+)
+async def test_no_template_holds_the_settings_or_the_home(tmp_path, folder, told):
+    write_files(tmp_path, {"etc/tentbox.toml": f'templates.shop = "{folder}"', "data/a": ""})
+    home, config = tmp_path / "data/home", tmp_path / "etc/tentbox.toml"
+    with pytest.raises(TentError, match=told):
+        async with orchestrator.open_workspaces(home, config=config, port=0):
+            pass
