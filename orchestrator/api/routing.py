@@ -1,25 +1,51 @@
 """What all the routes have in common."""
 
 import contextlib
+import json
 import tempfile
-from collections.abc import AsyncIterator
-from typing import Annotated, BinaryIO
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Annotated, Any, BinaryIO
 
 import trio
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
+from starlette.exceptions import HTTPException
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.names import Caller
 from orchestrator.base.quantities import MB
 from orchestrator.boxes.host import Host
+from orchestrator.engine.values import count_values
 from orchestrator.workspaces.workspaces import Workspaces
 
 _TAR = {"type": "string", "contentMediaType": "application/x-tar"}
 TAR_BODY = {"requestBody": {"required": True, "content": {"application/x-tar": {"schema": _TAR}}}}
 # It is taken even on a disk that is nearly full, since it may replace a larger project.
 SMALL_ARCHIVE = 8 * MB
+# An edit that replaces every file of the largest project has 80,000.
+MAX_VALUES = 100_000
+
+
+class _Request(Request):
+    async def json(self) -> Any:
+        """Millions of tiny values would hold the event loop for seconds, and take gigabytes."""
+        body = await self.body()
+        text = body.decode(json.detect_encoding(body), "surrogatepass")
+        if count_values(text.encode(errors="replace"), MAX_VALUES) > MAX_VALUES:
+            raise HTTPException(413, f"the body holds more than {MAX_VALUES:,} values")
+        return json.loads(text)
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def counting_values(request: Request) -> Response:
+            return await handle(_Request(request.scope, request.receive))
+
+        return counting_values
 
 
 def new_router(*, takes_any_query: bool = False) -> APIRouter:
@@ -29,6 +55,7 @@ def new_router(*, takes_any_query: bool = False) -> APIRouter:
     """
     return APIRouter(
         generate_unique_id_function=lambda route: route.name,
+        route_class=_Route,
         dependencies=[] if takes_any_query else [Depends(_check_query)],
     )
 

@@ -29,7 +29,7 @@ def parse(text: bytes, what: str, *, size: int = MAX_JSON, values: int = MAX_VAL
     """A stranger's JSON, if it is small enough to be read on the event loop."""
     if len(text) > size:
         raise TentError(Code.TOO_LARGE, f"{what} is over {format_size(size)}.", "Send less.")
-    if len(text) > values and _count_values(text, values) > values:
+    if len(text) > values and count_values(text, values) > values:
         raise TentError(Code.TOO_LARGE, f"{what} holds more than {values:,} values.", "Send less.")
     try:
         return _DECODER.decode(text.decode("utf-8-sig"))
@@ -154,7 +154,7 @@ def check_json(value: object, depth: int) -> None:
         raise MisfitError("holds a number that is too large")
 
 
-def _count_values(text: bytes, enough: int) -> int:
+def count_values(text: bytes, enough: int) -> int:
     """Nearly, and without parsing them."""
     parts = text.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * enough)
     outside_texts = b"".join(parts[::2])

@@ -1,9 +1,11 @@
 import io
+import json
 import tarfile
 
 import httpx
 import pytest
 
+from orchestrator.base.project import MAX_ENTRIES
 from orchestrator.evals.evaluator import MAX_RUNNING
 from tests.support.orchestrator import eventually, tar_of, write_files
 
@@ -40,6 +42,22 @@ def test_bad_input_gets_a_code_a_cause_and_a_fix(tentbox, method, path, body, st
     assert (answer.status_code, error["code"]) == (status, code)
     assert error["message"]
     assert error["fix"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_bodys_values_are_counted_before_it_is_parsed_but_not_those_in_texts(tentbox, encoding):
+    def code_for(body):
+        sent = {
+            "content": json.dumps(body).encode(encoding),
+            "headers": {"content-type": "application/json"},
+        }
+        return tentbox.api("POST", "/workspaces/nobody/files", **sent).json()["error"]["code"]
+
+    assert code_for({"files": {'"': "", "a": [[]] * 100_000}}) == "T0003"
+    assert code_for({"files": {'"': "", "a": "[]," * 100_000}}) == "T0001"
+    old, new = ([f"{start}{number}" for number in range(MAX_ENTRIES)] for start in "ab")
+    files = dict.fromkeys(old) | {path: {"base64": ""} for path in new}
+    assert code_for({"files": files, "expect": dict.fromkeys(new)}) == "T0001"
 
 
 def test_json_that_is_sent_as_a_form_is_told_so(tentbox):
