@@ -12,6 +12,7 @@ from pydantic import Field
 from orchestrator.api.answers import Success, success
 from orchestrator.api.openapi import answers
 from orchestrator.api.routing import (
+    DOWNLOAD,
     TAR_BODY,
     Body,
     Calling,
@@ -48,6 +49,7 @@ async def files(workspaces: Operations, caller: Calling, id: str) -> Response:
     "/workspaces/{id}/files/{path:path}",
     response_class=Response,
     responses=answers("application/octet-stream", headers={"ETag": "The SHA-256, in quotes."}),
+    dependencies=[DOWNLOAD],
 )
 async def read(workspaces: Operations, caller: Calling, id: str, path: str) -> Response:
     """The file's bytes. `ETag` holds their SHA-256, for the `expect` of a write."""
@@ -80,6 +82,7 @@ async def unpack(
     "/workspaces/{id}/export",
     response_class=Response,
     responses=answers("application/x-tar", headers={"Tent-Left-Out": "Findings, as JSON."}),
+    dependencies=[DOWNLOAD],
 )
 async def export(workspaces: Operations, caller: Calling, id: str) -> Response:
     """A tar file. `Tent-Left-Out` holds the findings for what is not in it, as JSON."""

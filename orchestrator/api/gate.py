@@ -35,7 +35,9 @@ class Gate:
                 stack.enter_context(connection.serving())
                 scope["state"]["caller"] = caller = caller_of(headers, holder)
                 if caller:
-                    stack.enter_context(self._loads.holding(caller, exchange))
+                    scope["state"]["load"] = stack.enter_context(
+                        self._loads.holding(caller, exchange)
+                    )
             except TentError as error:
                 app = failure(error)
             else:

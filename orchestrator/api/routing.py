@@ -83,6 +83,13 @@ async def _caller(request: Request) -> Caller | None:
     return caller
 
 
+async def _downloading(request: Request) -> AsyncIterator[None]:
+    async with request.state.load.downloads if request.state.caller else contextlib.nullcontext():
+        yield
+
+
+DOWNLOAD = Depends(_downloading, scope="request")
+"""For a route whose answer may be huge. It waits for a caller's earlier ones to be sent."""
 Operations = Annotated[Workspaces, Depends(_workspaces)]
 Calling = Annotated[Caller | None, Depends(_caller)]
 """Whom the request acts for. Every route passes it on."""

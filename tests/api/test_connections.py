@@ -1,12 +1,14 @@
 """Clients that are slow, or many."""
 
 import contextlib
+import select
 import socket
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from orchestrator.api.loads import MAX_DOWNLOADS
 from tests.support.api import KEYS, api_url, over_tcp, refusal
 from tests.support.orchestrator import PATIENCE, Orchestrator, eventually
 
@@ -107,6 +109,25 @@ def test_connections_without_a_key_keep_nobody_out_and_busy_ones_are_a_429(narro
         assert narrow.api("GET", "/status").is_success
         streams[0].close()
         eventually(lambda: product.get("/v1/status").is_success)
+
+
+def test_a_caller_who_reads_nothing_ties_up_only_a_few_files(keyed):
+    assert keyed.api("POST", "/workspaces", json={"id": "large", "owner": "cy"}).is_success
+    keyed.workspace("large").save({"index.html": "", "large.bin": bytes(16 << 20)})
+
+    def asking(path):
+        head = f"GET /v1/workspaces/large/{path} {KEYED}tent-caller: cy\r\n\r\n"
+        return stack.enter_context(sending(keyed, head))
+
+    with contextlib.ExitStack() as stack, over_tcp(api_url(keyed)) as product:
+        deaf = [asking(path) for path in ("export", "files/large.bin") * (MAX_DOWNLOADS // 2)]
+        assert all(b"200" in one.recv(20) for one in deaf)
+        waiting = asking("files/index.html")
+        assert b"200" in asking("files").recv(20)
+        assert product.get("/v1/workspaces/large/export").is_success
+        assert not select.select([waiting], [], [], 0)[0]
+        deaf[0].close()
+        assert b"200" in waiting.recv(20)
 
 
 def test_a_body_that_nobody_reads_does_not_hold_its_connection(narrow):
