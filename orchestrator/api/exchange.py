@@ -46,7 +46,9 @@ class Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] != "http.response.body":
-            if self._more_comes and self._is_http1:
+            # A stranger's request does not put off the connection's end. So a front proxy must
+            # not keep it, or we would close it under a product's request.
+            if self._is_http1 and (self._more_comes or message["status"] == 401):
                 message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
             await self._send_in_time(message)
             return

@@ -63,6 +63,7 @@ def test_only_a_whole_key_is_let_in(url, sent, status):
         answer = client.get("/v1/status", headers=[("authorization", one.encode()) for one in sent])
     assert answer.status_code == status
     assert answer.headers.get("www-authenticate") == ("Bearer" if status == 401 else None)
+    assert answer.headers.get("connection") == ("close" if status == 401 else None)
     assert KEY not in answer.text
 
 
