@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
+from orchestrator.base.shapes.turns import Amounts
 from orchestrator.base.tasks import called
 from orchestrator.door import Request
 from orchestrator.workspaces.records import Record
@@ -64,6 +65,15 @@ class Access:
                 f"{workspace.id} is trusted, so its commands run on the host.",
                 "Act as a caller who holds a trusted role.",
             )
+
+    def check_may_spend(self, caller: Caller | None, budget: Amounts, agents_own: Amounts) -> None:
+        for unit, most in agents_own.items():
+            if isinstance(caller, KeyHolder) and budget.get(unit, most) > most:
+                raise TentError(
+                    Code.FORBIDDEN,
+                    f"This key cannot give a turn more than its agent's budget of {most:,} {unit}.",
+                    "Ask for less. The operator can raise the agent's budget.",
+                )
 
     async def visitor(self, request: Request) -> Caller | None:
         return await called(self.identify(request)) if self.identify else None

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from starlette.datastructures import Headers
 
 import orchestrator
-from orchestrator import Caller, TentError
+from orchestrator import Agent, AsyncClient, Caller, TentError
 from orchestrator.api.callers import caller_of
 from tests.support.api import KEYS, api_url, over_tcp, refusal
 from tests.support.orchestrator import write_files
@@ -137,6 +137,28 @@ def test_a_trusted_workspace_is_closed_to_its_owners_key_without_the_role(keyed,
             for_bob.post(f"{path}/exec", json={"command": ["true"]}).json()["error"]["code"]
             == "T3101"
         )
+
+
+async def test_an_owners_key_cannot_raise_an_agents_budget(images, tmp_path):
+    async def idle(run):
+        return "Done."
+
+    keys = {"product": {"key": KEY}, "ann": {"key": KEYS["ann"], "owner": "ann"}}
+    options = {"port": 0, "api": {"listen": "127.0.0.1:0", "keys": keys}, "boxes": {"warm": 0}}
+    agents, ann = {"idle": Agent(idle, budget={"calls": 5})}, Caller("ann")
+    async with orchestrator.open_workspaces(tmp_path, agents=agents, **options) as workspaces:
+        await workspaces.create("a", owner=ann)
+
+        async def budget_for(key, **budget):
+            async with AsyncClient((await workspaces.status()).api, key=key) as client:
+                turn = await client.turn("a", "idle", "Go", budget=budget, wait=False, caller=ann)
+            await workspaces.undo("a", turn.id)
+            return turn.budget
+
+        with pytest.raises(TentError, match=r"T3101: .* budget of 5 calls"):
+            await budget_for(KEYS["ann"], calls=6)
+        assert await budget_for(KEYS["ann"], calls=4, other=9) == {"calls": 4, "other": 9}
+        assert await budget_for(KEY, calls=6) == {"calls": 6}
 
 
 def test_no_allowed_host_opens_the_api_to_a_room_or_a_service(keyed, url):

@@ -17,6 +17,7 @@ from orchestrator.base.shapes.turns import (
     Undone,
     WentBack,
 )
+from orchestrator.turns.asking import checked_amounts
 from orchestrator.turns.tools import TOOLS, Toolbox
 from orchestrator.workspaces.operations.base import Operations, checked_limit
 
@@ -60,6 +61,9 @@ class TurnOperations(Operations):
     ) -> Turn:
         """Carry a message on until the project passes its check. It outlasts its caller."""
         turns = (await self._get(id, caller)).turns
+        if chosen := self._grounds.staff.agents.get(agent):
+            asked = checked_amounts(budget or {}, "a budget")
+            self._grounds.access.check_may_spend(caller, asked, chosen.budget)
         return await turns.start(
             agent,
             message,
