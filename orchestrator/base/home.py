@@ -61,6 +61,11 @@ class Home:
         return self.path / "_deploy"
 
     @property
+    def scratch(self) -> Path:
+        """For what is on its way into a workspace, and must not yet count for its owner."""
+        return self.path / "_scratch"
+
+    @property
     def backing_up(self) -> Path:
         return self.path / "_backing-up"
 
@@ -132,8 +137,9 @@ class Home:
             with disk_errors("clear up after a restore that was cut short"):
                 self.finish_restoring()
                 remove_tree(self.restoring)
-            with contextlib.suppress(OSError):  # It may be root's, which is no reason not to start.
-                remove_tree(self.backing_up)
+            for left in (self.backing_up, self.scratch):
+                with contextlib.suppress(OSError):  # It may be root's, which must not stop a start.
+                    remove_tree(left)
             yield
 
 

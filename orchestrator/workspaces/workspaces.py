@@ -100,7 +100,7 @@ class Workspaces(
         self._refuse_without_runtime(owner)
         check_id(new)
         self._grounds.pool.accounts.check_another_workspace(owner)  # before its data is copied
-        async with copy_of(source, self._grounds.home.workspace(id)) as seed:
+        async with copy_of(source, self._grounds.home.scratch) as seed:
             workspace, left_out = await self._registry.add(new, owner, seed)
         await workspace.preview.request().result()
         return with_findings(workspace.info(), left_out)

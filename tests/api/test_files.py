@@ -85,7 +85,7 @@ def test_a_tar_file_is_laid_over_the_project_or_takes_its_place(app):
     cut = tar_of({"index.html": "x" * 5000})[:2000]
     assert app.call("PUT", "/files?replace=true", content=cut)["error"]["code"] == "T0002"
     assert paths(app) == ["a", "index.html"]
-    assert not list(app.project.parent.glob("unpacking-*"))
+    assert not list(app.orchestrator.home.glob("_scratch/*"))
 
 
 @pytest.mark.parametrize(

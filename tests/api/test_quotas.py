@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from orchestrator.base.config_quotas import QuotasConfig
 from orchestrator.base.quantities import MB
 from tests.support.api import KEYS, api_url, over_tcp, refusal
-from tests.support.orchestrator import Orchestrator, eventually, tar_of
+from tests.support.orchestrator import Orchestrator, eventually, tar_of, write_files
 from tests.support.projects import JSON, SERVER
 
 OVER = (429, "T7102")
@@ -133,6 +133,15 @@ def test_the_disk_quota_refuses_growth_and_leaves_a_way_back(limited, acting):
     eventually(lambda: app.invoke("add")["ok"])
 
 
+def test_a_tar_file_that_fits_is_not_counted_twice(acting):
+    gus, files = acting("gus"), {"notes/a.txt": "a" * 3 * MB}
+    assert make(gus, "roomy").is_success
+    # A refused edit stays counted, so the next one has the folder measured.
+    stale = gus.post("/workspaces/roomy/files", json={"files": files, "expect": {"b": "0" * 64}})
+    assert refusal(stale) == (409, "T0025")
+    assert gus.put("/workspaces/roomy/files", content=tar_of(files)).is_success
+
+
 def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting):
     dee, another, apps = acting("dee"), limited.create({"index.html": ""}), []
     for id in ("d1", "d2"):
@@ -197,7 +206,9 @@ def test_a_restart_and_a_lowered_quota_take_nothing_away(start_tentbox):
     assert tentbox.workspace("a").call("POST", "/turn-begin", json={"message": "Go"})["ok"]
     tentbox.kill()
     (tentbox.home / "tentbox.toml").write_text("quotas = { workspaces = 1, turns = 1 }")
+    write_files(tentbox.home, {"_scratch/unpacking-cut/a.txt": ""})
     tentbox.start()
+    assert not (tentbox.home / "_scratch").exists()
     quotas = tentbox.api("GET", "/quotas?owner=ann").json()["value"]
     assert quotas["workspaces"] == {"used": 2, "limit": 1}
     assert refusal(tentbox.api("POST", "/workspaces/b/turn-begin", json={"message": "Go"})) == OVER

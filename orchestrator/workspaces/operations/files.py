@@ -42,7 +42,7 @@ class FileOperations(Operations):
         self, id: str, archive: BinaryIO, *, replace: bool = False, caller: Caller | None = None
     ) -> Info:
         """`write` the files of a tar file. With `replace`, all others are removed."""
-        workspace, scratch = await self._get(id, caller), self._grounds.home.workspace(id)
+        workspace, scratch = await self._get(id, caller), self._grounds.home.scratch
         async with edit_from_archive(archive, scratch, replace=replace) as (edit, left_out):
             await workspace.edit(edit)
         await workspace.preview.settled()
