@@ -82,6 +82,8 @@ class Destination:
                 raise self._not_running(f"No orchestrator runs on {self}.") from None
             raise self._not_running(f"{self} cannot be reached: {_cause(error)}.") from None
         except httpx.TimeoutException:
+            if self._timeout is None:  # The kernel has given up on the other machine.
+                raise self.cut_short() from None
             message = f"The orchestrator said nothing for {self._timeout:g} s."
             fix = "Give the client a longer timeout. What was asked may still happen."
             raise TentError(Code.OUT_OF_TIME, message, fix) from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import gc
 import io
 import json
@@ -170,6 +171,16 @@ def test_silence_past_the_timeout_is_t0008(loop, stand_in):
     stand_in.stays = True
     with client_on(loop, **stand_in.to, timeout=0.05) as client:
         assert failure(client.ls).code == "T0008"
+
+
+def test_a_machine_that_has_gone_is_t0006_without_a_timeout(monkeypatch):
+    def keepalive_fails(*_):
+        raise OSError(errno.ETIMEDOUT, "Connection timed out")
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr(socket.socket, "recv", keepalive_fails)
+        with Client(f"http://127.0.0.1:{silent.getsockname()[1]}", key=KEY) as client:
+            assert failure(client.ls).code == "T0006"
 
 
 @pytest.mark.parametrize("loop", ["asyncio", "trio"])
