@@ -75,7 +75,7 @@ async def sign_in(name: Field, password: Field) -> Response:
     elif not secrets.compare_digest(hashed, known[1]):
         return page('That is not the password. <a href="/sign-in">Try again</a>', 403)
     if not await tentbox.ls(caller=user):
-        await tentbox.create(app_of(user), template="guestbook", owner=user)
+        await tentbox.create(app_of(user), template="guestbook", caller=user)
     sessions[token := secrets.token_urlsafe()] = user
     response = RedirectResponse("/", 303)
     response.set_cookie("tent_session", token, httponly=True)  # The door strips tent_*.

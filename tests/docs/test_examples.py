@@ -126,7 +126,8 @@ def test_the_programs_print_an_address_or_a_version(reader, page):
 
 
 @pytest.mark.slow
-def test_a_target_is_set_up_and_published_to(images, tmp_path):
+def test_a_target_is_set_up_and_published_to(images, tmp_path, monkeypatch):
+    monkeypatch.setenv("STUDIO_KEY", KEYS["product"])
     receiving, sending = examples("targets", "toml")
     on_the_sender, on_the_target = (block.splitlines() for block in examples("targets", "sh"))
     with Orchestrator(tmp_path / "target", config=receiving.replace(":8401", ":0")) as target:
