@@ -45,7 +45,7 @@ async def edit_from_archive(
 ) -> AsyncIterator[tuple[Edit, tuple[Finding, ...]]]:
     """Also gives what was left out. The files lie in a folder in `scratch` during the block."""
     with disk_errors("unpack the project"):
-        scratch.mkdir(0o700, exist_ok=True)
+        await trio.Path(scratch).mkdir(0o700, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="unpacking-", dir=scratch))
     try:
         left_out = await trio.to_thread.run_sync(choose_seed(None, None, archive), folder)

@@ -229,6 +229,7 @@ class Workspace:
         turn = contextlib.nullcontext() if edit.is_one_rename else self.builder.turn
         async with turn, self.editing:
             await take_space_for(edit, self.project, self.boxes)
+            self.boxes.background.check_open()  # By now its id, and its folder, may be another's.
             await trio.to_thread.run_sync(edit.apply, self.project)
             self.note_edit()
 

@@ -169,3 +169,21 @@ async def test_a_new_workspace_cannot_take_a_host_that_is_in_use(images, tmp_pat
         assert "T0019" in (await visit(workspaces, "a1b.test")).text
         await workspaces.rm("a1")
         assert "T0019" in (await visit(workspaces, "a1b.test")).text
+
+
+async def test_an_edit_never_reaches_the_next_workspace_of_its_id(images, tmp_path):
+    async def change_hands():
+        await workspaces.rm("shop")
+        await workspaces.create("shop", owner=Caller("u2"))
+
+    class Slow(io.BytesIO):
+        def read(self, size):
+            if not self.tell():
+                trio.from_thread.run(change_hands)
+            return super().read(size)
+
+    async with orchestrator.open_workspaces(tmp_path, **SPARING) as workspaces:
+        await workspaces.create("shop", owner=Caller("u1"))
+        with pytest.raises(TentError):
+            await workspaces.unpack("shop", Slow(tar_of({"a.txt": ""})), caller=Caller("u1"))
+        assert await workspaces.files("shop", caller=Caller("u2")) == []
