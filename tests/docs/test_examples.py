@@ -132,8 +132,8 @@ def test_a_target_is_set_up_and_published_to(images, tmp_path, monkeypatch):
     on_the_sender, on_the_target = (block.splitlines() for block in examples("targets", "sh"))
     with Orchestrator(tmp_path / "target", config=receiving.replace(":8401", ":0")) as target:
         sending = sending.replace("https://api.example.com", api_url(target))
-        for command in on_the_target:
-            Reader(target, tmp_path).types(command)
+        for command in on_the_target:  # Its empty preview fails to build, as the page says.
+            target.run(*command.split()[1:], check=True)
         with Orchestrator(tmp_path / "sender", config=sending) as sender:
             shop, reader = sender.create({"index.html": "One"}, id="shop"), Reader(sender, tmp_path)
             reader.types("tentbox publish shop --target production")
