@@ -57,6 +57,10 @@ class Home:
         return self.path / "_packages"
 
     @property
+    def template_builds(self) -> Path:
+        return self.path / "_template-builds"
+
+    @property
     def deploy(self) -> Path:
         return self.path / "_deploy"
 

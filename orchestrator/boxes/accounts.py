@@ -140,11 +140,12 @@ class Accounts:
         self._config = config
         self._by_owner: dict[str, Account] = {}
         self._threads = trio.CapacityLimiter(2)
+        self._nobodys = Account(QuotasConfig(), self._threads)
 
     def of(self, owner: str | None) -> Account:
         """An empty one for an owner of nothing, and one without limits for nobody."""
         if owner is None:
-            return Account(QuotasConfig(), self._threads)
+            return self._nobodys
         return self._by_owner.get(owner) or Account(self._config, self._threads)
 
     def most_boxes(self, owner: str | None) -> int | None:

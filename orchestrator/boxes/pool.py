@@ -82,15 +82,16 @@ class Pool:
 
     def start(self, kind: Kind, tenant: Tenant, on_visit: OnVisit | None = None) -> Box:
         """Returns at once, so that the caller can fill the box's folder while it starts."""
-        runtime = self.runtimes.choose(tenant, kind)
-        # A warm box has been admitted already, as nobody's.
-        may_be_warm = runtime is self.runtimes.boxed and not self.admission.in_the_way(tenant, kind)
-        warm = self._warm.take(kind) if may_be_warm else None
-        box = warm or self._new_box(kind, runtime)
+        warm = self._warm.take(kind) if self._may_be_warm(kind, tenant) else None
+        box = warm or self._new_box(kind, self.runtimes.choose(tenant, kind))
         self._by_workspace[tenant.workspace].append(box)
         box.assign(tenant, on_visit)
         self._nursery.start_soon(self._ledger.add, box.spec, tenant.workspace)
         return box
+
+    def has_warm(self, kind: Kind, tenant: Tenant) -> bool:
+        """Whether `start` would give one."""
+        return self._may_be_warm(kind, tenant) and self._warm.has(kind)
 
     def all(self) -> list[Box]:
         return list(self._boxes.values())
@@ -120,6 +121,11 @@ class Pool:
                     self._free_the_disk()
                 elif not any(box.state is State.STARTING for box in self._boxes.values()):
                     self._warm.refill(self._start_warm)
+
+    def _may_be_warm(self, kind: Kind, tenant: Tenant) -> bool:
+        # A warm box has been admitted already, as nobody's.
+        is_boxed = self.runtimes.choose(tenant, kind) is self.runtimes.boxed
+        return is_boxed and not self.admission.in_the_way(tenant, kind)
 
     def _start_warm(self, kind: Kind) -> Box | None:
         has_room = self.admission.has_room_to_spare(kind)

@@ -29,6 +29,9 @@ class Boxes:
         self.background.check_open()
         return self._pool.start(kind, self.tenant, on_visit)
 
+    def has_warm(self, kind: Kind) -> bool:
+        return self._pool.has_warm(kind, self.tenant)
+
     def all(self) -> list[Box]:
         """Those of this side."""
         return [box for box in self._pool.boxes(self.workspace) if box.tenant is self.tenant]

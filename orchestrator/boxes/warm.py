@@ -18,6 +18,9 @@ class WarmBoxes:
         self._boxes: dict[Kind, list[Box]] = {Kind.BUILD: [], Kind.ROOM: []}
         self._backoff = Backoff(1, 30)
 
+    def has(self, kind: Kind) -> bool:
+        return any(box.alive for box in self._boxes.get(kind, ()))
+
     def take(self, kind: Kind) -> Box | None:
         if kind is Kind.PACKAGE:
             return None  # Its start is a small part of an installation.

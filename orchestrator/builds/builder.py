@@ -25,6 +25,8 @@ from orchestrator.builds.report import Ran, Report, read_report
 from orchestrator.builds.sources import Copy, Scanner, Sources
 
 STDERR_SHOWN = 400
+# A new workspace's first visit has the CPU first. A save that comes sooner does not wait for it.
+WARM_UP_AFTER = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +66,16 @@ class Builder:
         self._boxes = boxes
         self._env = env
         self._current: _BuildBox | None = None
+        self._spare: Box | None = None
+        """Taken by `warm_up`, and not yet given anything."""
+        self._in_the_box = trio.StrictFIFOLock()
         self._proposed: Edit | None = None
         self._numbers = itertools.count(1)
+
+    @property
+    def is_fresh_and_boxed(self) -> bool:
+        """Whether its next command would be the first in a container."""
+        return not self._current and not self._boxes.tenant.trusted
 
     async def scan(self) -> Sources:
         env = {name: value for name, value in self._env().items() if name.startswith("VITE_")}
@@ -87,12 +97,30 @@ class Builder:
             before = provided.findings + sources.left_out
             if errors_among(before):
                 return Built(sources.digest, before, None)
-            number = str(next(self._numbers))
-            out = f"{(await box.ready()).work_path}/builds/{number}"
-            mode = () if release else ("--dev",)
-            async with self._tent(box, "build", *mode, "--out", out, "--json") as report:
+            async with self._tent_build(box, release=release) as (number, report):
                 seal = partial(self._seal, box.spec.work, number, report, provided.packages)
                 return Built(sources.digest, report.findings + before, await box.use_folders(seal))
+
+    async def adopt(self, bundle: Bundle) -> Bundle:
+        """In place of a build."""
+        self._boxes.check_space()
+        return await trio.to_thread.run_sync(partial(self._bundles.adopt, bundle, flush=False))
+
+    def warm_up(self, sources: Sources) -> None:
+        """If a warm box is at hand, have it build these for nothing, so that a save is quick.
+
+        It takes no turn, since nobody who only asks whether anything has changed should wait.
+        """
+        if self._boxes.has_warm(Kind.BUILD):
+            self._spare = self._boxes.start(Kind.BUILD)
+            self._boxes.background.start(partial(self._rehearse, self._spare, sources))
+
+    async def _rehearse(self, spare: Box, sources: Sources) -> None:
+        with spare.until_stopped():  # Or it would wake a workspace that was put to sleep.
+            await trio.sleep(WARM_UP_AFTER)
+            if self._spare and not self._in_the_box.locked():
+                async with self._box_for(sources) as (box, *_), self._tent_build(box) as (made, _):
+                    await box.use_folders(partial(_delete_build, box.spec.work, made))
 
     async def check(self) -> tuple[Finding, ...]:
         async with self._box_for(await self.scan()) as (box, sources, provided):
@@ -121,6 +149,8 @@ class Builder:
         self.dependencies.rest()
         if self._current and not self._current.box.alive:
             self._current = None
+        if self._spare and not self._spare.alive:
+            self._spare = None
 
     def _seal(
         self, work: Path, number: str, report: Report, packages: PackageSet | None
@@ -136,17 +166,18 @@ class Builder:
     async def _box_for(self, sources: Sources) -> AsyncIterator[tuple[Box, Sources, Provided]]:
         """A box that holds the project, with the packages of the very manifests that it holds."""
         dependencies = self.dependencies
-        while True:
-            may_install = not dependencies.are_those_of(sources.hashes)
-            async with dependencies.of(sources) as provided:
-                if may_install and provided.packages:  # People and agents write on meanwhile.
-                    sources = await self.scan()
-                if dependencies.are_those_of(sources.hashes):
-                    async with self._box_with(sources, provided) as (box, copied):
-                        if dependencies.are_those_of(copied.hashes):
-                            yield box, copied, provided
-                            return
-            sources = await self.scan()
+        async with self._in_the_box:
+            while True:
+                may_install = not dependencies.are_those_of(sources.hashes)
+                async with dependencies.of(sources) as provided:
+                    if may_install and provided.packages:  # People and agents write on meanwhile.
+                        sources = await self.scan()
+                    if dependencies.are_those_of(sources.hashes):
+                        async with self._box_with(sources, provided) as (box, copied):
+                            if dependencies.are_those_of(copied.hashes):
+                                yield box, copied, provided
+                                return
+                sources = await self.scan()
 
     @contextlib.asynccontextmanager
     async def _box_with(
@@ -164,7 +195,8 @@ class Builder:
     async def _replace_box(self, packages: PackageSet | None) -> _BuildBox:
         if self._current:
             self._current.box.stop()
-        box = self._boxes.start(Kind.BUILD)
+        spare, self._spare = self._spare, None
+        box = spare if spare and spare.alive else self._boxes.start(Kind.BUILD)
         try:
             if packages:
                 await self.dependencies.lay_out(packages, box)
@@ -172,6 +204,17 @@ class Builder:
             box.stop()
             raise
         return _BuildBox(box, Copy(box.spec.given), packages)
+
+    @contextlib.asynccontextmanager
+    async def _tent_build(
+        self, box: Box, *, release: bool = False
+    ) -> AsyncIterator[tuple[str, Report]]:
+        """Also gives the name of its folder."""
+        number = str(next(self._numbers))
+        out = f"{(await box.ready()).work_path}/builds/{number}"
+        mode = () if release else ("--dev",)
+        async with self._tent(box, "build", *mode, "--out", out, "--json") as report:
+            yield number, report
 
     @contextlib.asynccontextmanager
     async def _tent(self, box: Box, *args: str) -> AsyncIterator[Report]:

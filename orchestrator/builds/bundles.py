@@ -54,29 +54,29 @@ class Bundles:
             if packages and description.server:
                 self._packages_of(version).unlink(missing_ok=True)
                 link_or_copy(packages, self._packages_of(version))
-            (self._folder / "incoming").write_bytes(text)
+            _incoming(self._folder).write_bytes(text)
             (self._folder / "incoming").rename(self._folder / f"{version}.json")
         return self._bundle(version, description, sizes)
 
-    def adopt(self, bundle: Bundle) -> Bundle:
-        """Take in one that was sealed elsewhere in the home, so that it outlasts a power cut.
+    def adopt(self, bundle: Bundle, *, flush: bool = True) -> Bundle:
+        """Take in one that was sealed elsewhere in the home. Flushed, it outlasts a power cut.
 
         A version that is here already keeps the packages that it has.
         """
-        version = bundle.version
+        version, settle = bundle.version, sync_to_disk if flush else lambda path: None
         description = self._folder / f"{version}.json"
         with disk_errors("store the bundle"):
             self._files.mkdir(parents=True, exist_ok=True)
             for name in bundle.sizes.keys() - os.listdir(self._files):
-                _link_whole(bundle.files / name, self._files / name)
-            sync_to_disk(self._files)
+                _link_whole(bundle.files / name, self._files / name, settle)
+            settle(self._files)
             if not description.exists():
                 self._packages_of(version).unlink(missing_ok=True)
                 if bundle.packages:
-                    _link_whole(bundle.packages, self._packages_of(version))
-                _link_whole(bundle.files.with_name(description.name), description)
+                    _link_whole(bundle.packages, self._packages_of(version), settle)
+                _link_whole(bundle.files.with_name(description.name), description, settle)
             for folder in (self._folder, *self._folder.parents[:2]):
-                sync_to_disk(folder)
+                settle(folder)
         return self._bundle(version, bundle.description, dict(bundle.sizes))
 
     def check_stored(self, version: str) -> None:
@@ -121,8 +121,9 @@ class Bundles:
         return sizes
 
     def _take_file(self, built: Folder, name: str) -> None:
-        incoming, digest = self._files / "incoming", hashlib.sha256()
+        digest = hashlib.sha256()
         with built.file(f"files/{name}") as source, disk_errors("store the bundle"):
+            incoming = _incoming(self._files)
             with incoming.open("wb") as file:
                 os.fchmod(file.fileno(), 0o644)  # a room reads it through a hard link
                 for chunk in chunks(source, "A built file", MAX_FILE):
@@ -133,11 +134,16 @@ class Bundles:
             incoming.rename(self._files / name)
 
 
-def _link_whole(source: Path, target: Path) -> None:
-    incoming = target.with_name("incoming")
-    incoming.unlink(missing_ok=True)
+def _incoming(folder: Path) -> Path:
+    """A free name. What a crash left under it may be a hard link to another workspace's file."""
+    (path := folder / "incoming").unlink(missing_ok=True)
+    return path
+
+
+def _link_whole(source: Path, target: Path, settle: Callable[[Path], None]) -> None:
+    incoming = _incoming(target.parent)
     link_or_copy(source, incoming)
-    sync_to_disk(incoming)
+    settle(incoming)
     incoming.rename(target)
 
 

@@ -1,7 +1,6 @@
 """One room: a box that runs one version's server and functions."""
 
 import contextlib
-import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import trio
 from orchestrator.base.bundle import Bundle
 from orchestrator.base.definitions import Function
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.folders import disk_errors, make_readable
+from orchestrator.base.folders import disk_errors, link_or_copy, make_readable
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.runtime import Kind
@@ -137,7 +136,7 @@ class Room:
         with disk_errors("hand the server's files to its room"):
             for path, content in self._server.files.items():
                 make_readable(top, (top / path).parent)
-                os.link(self.bundle.files / content, top / path)
+                link_or_copy(self.bundle.files / content, top / path)
 
     async def _connect(self) -> trio.SocketStream:
         with trio.move_on_after(self._timeout):

@@ -11,6 +11,7 @@ from orchestrator.base.home import Home
 from orchestrator.base.names import Caller
 from orchestrator.boxes.pool import Pool
 from orchestrator.builds.packages.installer import Installer
+from orchestrator.builds.templates import TemplateBuild
 from orchestrator.door import Door
 from orchestrator.evals.watcher import Watcher
 from orchestrator.turns.site import Staff
@@ -40,6 +41,7 @@ class Grounds:
     counting: Counting
     console: ConsoleLinks
     templates: Mapping[str, Path]
+    template_builds: Mapping[str, TemplateBuild]
 
     def trusts(self, owner: Caller | None) -> bool:
         return self.access.trusts(owner)

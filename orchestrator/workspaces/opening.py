@@ -23,6 +23,7 @@ from orchestrator.boxes.pool import Runtimes, open_pool
 from orchestrator.boxes.refusing import RefusingRuntime
 from orchestrator.boxes.runtime import Runtime
 from orchestrator.builds.packages.installer import open_installer
+from orchestrator.builds.templates import open_template_builds
 from orchestrator.door import AssetCache, Door, Limits, Site, open_access_log
 from orchestrator.evals.watcher import open_watcher
 from orchestrator.turns.agent import Agent, AgentFunction
@@ -115,6 +116,7 @@ async def run_workspaces(
             access=Access(identify, may, config.door.previews_are_open, config.trusted),
             console=ConsoleLinks(config.door, listen.port, records),
             templates=templates,
+            template_builds=await enter(open_template_builds(home.template_builds, templates)),
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import trio
 
@@ -13,8 +13,9 @@ from orchestrator.base.events import Events
 from orchestrator.base.tasks import Job
 from orchestrator.base.usage import Usage
 from orchestrator.boxes.view import Boxes
-from orchestrator.builds.builder import Builder
+from orchestrator.builds.builder import Builder, Built
 from orchestrator.builds.bundles import Bundles
+from orchestrator.builds.sources import Sources
 from orchestrator.door import AssetCache
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.holdings import Holdings
@@ -51,6 +52,8 @@ class Preview:
         """Builds, and visits to the project."""
         self.also_removed: Sequence[str] = ()
         """Besides what the project names in `removed`."""
+        self.first_build: Callable[[Builder, Sources], Awaitable[Built]] | None = None
+        """Stands in for the next, once."""
         self._builder = builder
         self._bundles = bundles
         self._boxes = boxes
@@ -140,11 +143,12 @@ class Preview:
                 return self.outcome
 
     async def _build(self) -> Outcome | None:
+        build, self.first_build = self.first_build or Builder.build, None
         sources = await self._builder.scan()
         if sources.digest == self._built_sources:
             return None
         self._events.emit("build", self._boxes.workspace, "started")
-        built = await self._builder.build(sources)
+        built = await build(self._builder, sources)
         if built.bundle:
             is_new = built.bundle.version != self.engine.version
             await self.engine.take_over(

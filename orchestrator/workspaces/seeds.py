@@ -25,6 +25,19 @@ TEMPLATES = Path(__file__).with_name("templates")
 Seed = Callable[[Path], tuple[Finding, ...]]
 
 
+class CopyOf:
+    """A seed that remembers what it has copied."""
+
+    def __init__(self, origin: Path) -> None:
+        self._origin = origin
+        self.hashes: Mapping[str, str] = {}
+
+    def __call__(self, project: Path) -> tuple[Finding, ...]:
+        copied = Copy(project).update(self._origin, Scanner(self._origin).scan())
+        self.hashes = copied.hashes
+        return copied.left_out
+
+
 def find_templates(home: Home, own: Mapping[str, Path]) -> dict[str, Path]:
     """By name, in order. One of the operator's own takes the place of ours of that name."""
     found = {folder.name: folder for folder in TEMPLATES.iterdir()}
@@ -52,14 +65,10 @@ def choose_seed(
         if template not in names:
             message = f"There is no template {template!r:.80}."
             raise TentError(Code.NOT_FOUND, message, f"Pick one of: {', '.join(names)}.")
-        return partial(_copy, names[template])
+        return CopyOf(names[template])
     if from_dir is not None:
-        return partial(_copy, from_dir)
+        return CopyOf(from_dir)
     return partial(_unpack, archive) if archive else lambda project: ()
-
-
-def _copy(origin: Path, project: Path) -> tuple[Finding, ...]:
-    return Copy(project).update(origin, Scanner(origin).scan()).left_out
 
 
 def _unpack(archive: BinaryIO, project: Path) -> tuple[Finding, ...]:

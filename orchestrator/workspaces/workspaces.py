@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 from orchestrator.base.names import Caller, check_caller, check_id
@@ -27,7 +28,7 @@ from orchestrator.workspaces.operations.settings import SettingsOperations
 from orchestrator.workspaces.operations.turns import TurnOperations
 from orchestrator.workspaces.operations.watching import WatchingOperations
 from orchestrator.workspaces.registry import Registry
-from orchestrator.workspaces.seeds import choose_seed
+from orchestrator.workspaces.seeds import CopyOf, choose_seed
 
 
 class Workspaces(
@@ -86,6 +87,9 @@ class Workspaces(
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
         seed = choose_seed(template, folder, archive, self._grounds.templates)
         workspace, left_out = await self._registry.add(id, owner, seed)
+        if template is not None and isinstance(seed, CopyOf):
+            shared = self._grounds.template_builds[template]
+            workspace.preview.first_build = partial(shared.build, seed.hashes)
         await workspace.preview.request().result()
         return with_findings(workspace.info(), left_out)
 

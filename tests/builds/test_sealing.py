@@ -56,6 +56,16 @@ def test_a_content_that_is_held_already_is_not_read_again(bundles, tmp_path):
     assert bundles.seal(tmp_path, "first").version == bundles.seal(tmp_path, "second").version
 
 
+def test_a_link_that_a_crash_left_is_not_written_through(bundles, tmp_path):
+    anothers = write_files(tmp_path, {"anothers": "theirs"}) / "anothers"
+    (tmp_path / "bundles/files").mkdir(parents=True)
+    for left in ("bundles/incoming", "bundles/files/incoming"):
+        os.link(anothers, tmp_path / left)
+    write_bundle(tmp_path / "out")
+    bundles.seal(tmp_path, "out")
+    assert anothers.read_text() == "theirs"
+
+
 def test_pruning_keeps_just_the_bundles_that_are_named(bundles, tmp_path):
     write_bundle(tmp_path / "old", "old")
     write_bundle(tmp_path / "new", "new")
