@@ -1,13 +1,16 @@
 """One owner cannot take what the others need."""
 
 import contextlib
+import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator import Caller, open_workspaces
 from orchestrator.base.config_quotas import QuotasConfig
 from orchestrator.base.quantities import MB
 from tests.support.api import KEYS, api_url, over_tcp, refusal
@@ -133,13 +136,17 @@ def test_the_disk_quota_refuses_growth_and_leaves_a_way_back(limited, acting):
     eventually(lambda: app.invoke("add")["ok"])
 
 
-def test_a_tar_file_that_fits_is_not_counted_twice(acting):
-    gus, files = acting("gus"), {"notes/a.txt": "a" * 3 * MB}
-    assert make(gus, "roomy").is_success
-    # A refused edit stays counted, so the next one has the folder measured.
-    stale = gus.post("/workspaces/roomy/files", json={"files": files, "expect": {"b": "0" * 64}})
-    assert refusal(stale) == (409, "T0025")
-    assert gus.put("/workspaces/roomy/files", content=tar_of(files)).is_success
+async def test_a_tar_file_that_fits_is_not_counted_twice(images, tmp_path):
+    class MeasuredMeanwhile(io.BytesIO):
+        def read(self, size):
+            trio.from_thread.run(workspaces.quotas, "gus")
+            return super().read(size)
+
+    options = {"port": 0, "boxes": {"warm": 0}, "quotas": {"disk": "4MB"}}
+    async with open_workspaces(tmp_path, **options) as workspaces:
+        await workspaces.create("a", owner=Caller("gus"))
+        await workspaces.unpack("a", MeasuredMeanwhile(tar_of({"a.txt": "a" * 3 * MB})))
+        assert [file.size for file in await workspaces.files("a")] == [3 * MB]
 
 
 def test_an_owners_idlest_box_gives_way_and_never_another_owners(limited, acting):
