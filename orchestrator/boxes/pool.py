@@ -185,8 +185,9 @@ async def remove(boxes: Sequence[Box]) -> None:
 async def open_pool(
     home: Home, config: Config, runtimes: Runtimes, ledger: Ledger, events: Events
 ) -> AsyncIterator[Pool]:
-    async with open_nursery() as nursery:
+    async with contextlib.AsyncExitStack() as at_last, open_nursery() as nursery:
         pool = Pool(home, config, runtimes, ledger, events, nursery)
+        at_last.push_async_callback(pool.reaper.finish)
         nursery.start_soon(pool.reaper.run)
         nursery.start_soon(pool.do_the_rounds)
         nursery.start_soon(pool.accounts.keep_measuring)

@@ -1,5 +1,6 @@
 """Removes what is left of boxes that nobody keeps: after a crash, or while Docker was down."""
 
+import contextlib
 import logging
 from collections.abc import Container, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from orchestrator.boxes.runtime import Runtime
 SHORTEST_INTERVAL = 1.0
 LONGEST_INTERVAL = 60.0
 LONGEST_WHILE_FAILING = 4.0
+LAST_SWEEP = 20.0
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +55,11 @@ class Reaper:
             with trio.move_on_after(self._interval) as self._resting:
                 self._interval = min(2 * self._interval, LONGEST_INTERVAL)
                 await trio.sleep_forever()
+
+    async def finish(self) -> None:
+        """A stop may have cut a sweep short, and what that left would run on unwatched."""
+        with trio.move_on_after(LAST_SWEEP, shield=True), contextlib.suppress(TentError):
+            await self.sweep()
 
     async def sweep(self) -> list[str]:
         """Returns the containers' ids. A failure is raised once all else has been tried."""

@@ -76,6 +76,18 @@ def test_a_stray_that_appears_later_is_removed_too(start_tentbox, images):
     eventually(lambda: not containers_of(tentbox.home), pause=0.1)
 
 
+def test_a_stop_right_after_a_start_leaves_no_stray(start_tentbox, images):
+    tentbox = start_tentbox()
+    tentbox.stop()
+    label = f"tentbox.home={tentbox.home}"
+    create = ["docker", "create", "--network", "none", "--label", label, images["tent"], "true"]
+    for _ in range(4):
+        subprocess.run(create, check=True, capture_output=True)
+    tentbox.start()
+    tentbox.stop()
+    assert containers_of(tentbox.home) == []
+
+
 def test_a_paused_box_and_a_first_build_are_seen_to_after_kill_9(start_tentbox):
     tentbox = start_tentbox(config='pause_after = "200ms"\nboxes.warm = 0')
     idle = tentbox.create({"index.html": ""})
