@@ -232,6 +232,8 @@ def test_evals_and_users_publish_only_while_the_share_allows_it(private, shop):
     assert ada.call("live")["may_publish"] is False
     for asked in ({}, {"dry_run": True}, {"back": True}):
         assert ada.call("publish", **asked) == "T9105"
+    namesake = {"workspace": "shop", "as": "tentbox:operator"}
+    assert private.api("POST", "/console", json=namesake).json()["error"]["code"] == "T3101"
     assert shop.info["live_version"] is None
 
     assert private.run("share", "shop", "--allow-publish").exit == 0

@@ -37,6 +37,9 @@ class LinkOperations(Operations):
             self._grounds.access.check_is_operator(caller or as_user, "open the operator's console")
             return self._grounds.console.for_the_operator()
         workspace, user = await self._get(id, caller), as_user or caller or OPERATOR
+        if (as_user or caller) and user.id == OPERATOR.id:  # whose playground may always publish
+            message = f"No user may have the id {OPERATOR.id}."
+            raise TentError(Code.FORBIDDEN, message, "Name nobody to act as the operator.")
         self._grounds.access.check_may_act_as(caller, user)
         return workspace.entrances.link(Entrance.PLAYGROUND, user)
 
