@@ -76,7 +76,14 @@ class Sender:
             return plan
         self._unanswered[target.name] = plan
         archive = of_going_back(plan.previous, self._owner)
-        published = await target.send(self._id, archive, message=message, dry_run=False)
+        try:
+            published = await target.send(self._id, archive, message=message, dry_run=False)
+        except TentError as error:
+            if error.code is Code.TARGET_FAILED:
+                await self._publisher.note_perhaps_sent(target.name, plan.version)
+            else:  # A refusal is an answer, and the plan may not hold by the next try.
+                self._unanswered.pop(target.name, None)
+            raise
         self._unanswered.pop(target.name, None)
         if published.version != plan.version:
             raise TentError(
