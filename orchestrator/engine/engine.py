@@ -101,7 +101,7 @@ class Engine:
     async def trial(
         self, bundle: Bundle, env: Mapping[str, str] | None = None
     ) -> AsyncIterator[Room | None]:
-        """A room for `switch`, if the bundle needs one. It has no data, mail or services yet."""
+        """A room for `switch`, if the bundle needs one. It can change no data yet."""
         if not bundle.description.server:
             yield None
             return
@@ -170,6 +170,7 @@ class Engine:
 
     async def wake(self) -> Box | None:
         """Have the room up, if there is a server, whatever became of the last one."""
+        await self.paused.until_unused()  # A server may write as it starts.
         bundle = await self.bundle()
         if not bundle or not bundle.description.server:
             return None

@@ -54,6 +54,10 @@ class Holdings:
     def services(self) -> Services:
         return Services(self._tenant, self._secrets)
 
+    def spare_store(self, path: Path) -> Store:
+        """One with the same limits, of which no page is told."""
+        return Store(path, self._config.store.size, self._check_space, lambda tables: None)
+
     @property
     def has_store(self) -> bool:
         return (self._folder / "store.db").exists()

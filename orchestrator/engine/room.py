@@ -17,6 +17,7 @@ from orchestrator.boxes.view import Boxes
 from orchestrator.door import Exchange, Pool, Response
 from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.desk import Desk
+from orchestrator.engine.calls.trial import Trial
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.reload import script_tag
 
@@ -45,6 +46,8 @@ class Room:
         supplies: Supplies,
         on_end: Callable[["Room", TentError], None],
         env: Mapping[str, str] | None = None,
+        *,
+        on_trial: bool = False,
     ) -> None:
         """`env` stands in for the side's own."""
         assert bundle.description.server
@@ -58,7 +61,7 @@ class Room:
         self._connections = Pool(self._connect)
         self._desk: Desk | None = None
         if bundle.description.definitions:
-            self._desk = Desk(self.box, bundle, supplies.holdings, self._timeout)
+            self._desk = Desk(self.box, bundle, supplies.holdings, self._timeout, on_trial=on_trial)
             self.box.link.on_engine = self._desk.attend
         self._is_listening = False
         self._starting = boxes.background.start(self._start)
@@ -69,8 +72,17 @@ class Room:
         return self._is_listening and self.box.is_ready
 
     @property
-    def has_old_env(self) -> bool:
-        return self._env != self._supplies.env()
+    def used_trial(self) -> Trial | None:
+        trial = self._desk.asks.trial if self._desk else None
+        return trial if trial and trial.is_used else None
+
+    def end_trial(self) -> bool:
+        """False if it cannot go on: it has met the copy of the data, or the env was set since."""
+        if self.used_trial or self._env != self._supplies.env():
+            return False
+        if self._desk:
+            self._desk.asks.trial = None
+        return True
 
     async def ready(self) -> None:
         """Wait until it has started or, if it is paused, resumed."""

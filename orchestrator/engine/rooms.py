@@ -36,13 +36,18 @@ class Rooms:
     async def try_out(
         self, bundle: Bundle, env: Mapping[str, str] | None = None, seconds: float = 0
     ) -> Room:
-        """A room that has started and stayed up for `seconds`. It gets no data until `swap`."""
-        room = self._on_trial = Room(self._boxes, bundle, self._supplies, self._note_end, env)
+        """A room that has started and stayed up for `seconds`. It is on trial until `swap`."""
+        room = Room(self._boxes, bundle, self._supplies, self._note_end, env, on_trial=True)
+        self._on_trial = room
         try:
             with room.box.usage:
                 await room.ready()
                 if seconds:
                     await trio.sleep(seconds)
+                    if trial := room.used_trial:  # Its time begins once it has its rows.
+                        async with trial.copying:
+                            pass
+                        await trio.sleep(seconds)
                     await room.raise_if_dead_or_stuck()
         except BaseException:
             room.box.stop()
@@ -50,7 +55,7 @@ class Rooms:
         return room
 
     def swap(self, room: Room | None, *, even_if_unneeded: bool = False) -> None:
-        if room and room.has_old_env:  # it was set during the trial
+        if room and not room.end_trial():
             room.box.stop()
             room = None
         old, self._room, self._on_trial = self._room, room, None

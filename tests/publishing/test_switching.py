@@ -21,11 +21,13 @@ from tests.publishing.notebook import (
 )
 from tests.support.orchestrator import eventually
 
-# It asks for its data at once, listens, and then finds that it cannot go on.
+# It listens, writes, and then finds that it cannot go on with the new tables.
 DIES_LATE = """import { envOf } from 'tent'
-const { db } = envOf(new Request('http://localhost/'))
-db.notes.add({ body: 'by a release on trial' }).catch((error) => console.log(error.code))
-setTimeout(() => { throw new Error('no connection') }, 100)
+const { db }: any = envOf(new Request('http://localhost/'))
+db.notes.add({ body: 'by a release on trial' }).then(async () => {
+  const rows = await db.notes.list()
+  throw new Error(`cannot bear ${rows.map((row: any) => row.mood).join(' and ')}`)
+})
 export default { fetch: () => new Response('server dying') }
 """
 
@@ -80,7 +82,7 @@ def test_under_load_no_request_fails_and_no_answered_write_is_lost(start_tentbox
     assert listed[-1]["point"] in kept
     assert len(kept) <= 4
     folder = app.project.with_name("live")
-    assert 1 < len(list(folder.glob("snapshots/*"))) <= 3
+    assert 1 < len(list(folder.glob("snapshots/*"))) <= 4
     assert len(list(folder.glob("bundles/*.json"))) <= 6  # 3 of them for the pages still open
     eventually(lambda: len(live_boxes(app)) == 1)
 
@@ -104,8 +106,7 @@ def test_what_fails_or_hides_data_unasked_leaves_the_old_version_on_unharmed_dat
     error = refused({"main.ts": "export const count: number = 'one'"})
     assert (error["code"], error["findings"][0]["where"]["file"]) == ("T9101", "main.ts")
     error = refused(edition("two", more=TAGS, columns=["mood"]) | {"server.ts": DIES_LATE})
-    assert (error["code"], "no connection" in error["message"]) == ("T0016", True)
-    assert "T3101" in app.log
+    assert (error["code"], "cannot bear mood and mood" in error["message"]) == ("T0016", True)
     assert refused(edition("two"), accept_impact=True)["code"] == "T2003"
 
     made = len(points(app))

@@ -8,8 +8,9 @@ from orchestrator.base.names import Caller
 from orchestrator.engine.calls.call import told
 from orchestrator.engine.calls.frames import READS, Frame
 from orchestrator.engine.calls.scope import Standing
+from orchestrator.engine.calls.trial import Trial, check_changes_nothing
 from orchestrator.engine.holdings import Holdings
-from orchestrator.engine.store import Transaction, View
+from orchestrator.engine.store import Store, Transaction, View
 from orchestrator.engine.values import nearest, parse
 
 Ask = dict[str, object]
@@ -28,17 +29,22 @@ def read_ask(frame: Frame) -> Ask:
 class Asks:
     """Nothing in an ask names a workspace or a side: those are the link's."""
 
-    def __init__(self, definitions: Definitions, holdings: Holdings) -> None:
+    def __init__(self, definitions: Definitions, holdings: Holdings, trial: Trial | None) -> None:
         self.is_open = False
-        """Not until the room's version has taken over, and its tables with it."""
+        self.trial = trial
+        """Until the room's version has taken over, and its tables with it."""
         self._definitions = definitions
         self._holdings = holdings
         self._view: View | None = None
 
     async def open(self) -> None:
         if self._definitions.tables:
-            self._view = await self._holdings.store.view(self._definitions)
+            self._view = await (self.trial or self.store).view(self._definitions)
         self.is_open = True
+
+    @property
+    def store(self) -> Store:
+        return (self.trial or self._holdings).store
 
     @property
     def view(self) -> View:
@@ -53,7 +59,7 @@ class Asks:
 
     async def for_rows(self, ask: Ask, standing: Standing, within: Transaction | None) -> bytes:
         """Outside a transaction, a write is one of its own."""
-        store, view = self._holdings.store, self.view
+        store, view = self.store, self.view
         if within:
             return await within.run(ask, self._caller(ask, standing))
         caller = self._caller(ask, standing)
@@ -63,6 +69,8 @@ class Asks:
             return await transaction.run(ask, caller)
 
     async def for_outside(self, ask: Ask) -> bytes:
+        if self.trial:
+            check_changes_nothing(ask)
         if ask["op"] == "mail":
             return await self._holdings.mail.send(ask)
         name, services = str(ask.get("service"))[:80], self._definitions.services

@@ -21,6 +21,7 @@ from orchestrator.engine.calls.call import Call
 from orchestrator.engine.calls.frames import ENDS, OUTSIDE, READS, WRITES, Frame, Frames
 from orchestrator.engine.calls.scope import Scope, Standing, no_call_under_way
 from orchestrator.engine.calls.thrown import read_thrown
+from orchestrator.engine.calls.trial import Trial
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.store import Transaction
 
@@ -37,13 +38,16 @@ class OverdueError(TentError):
 
 
 class Desk:
-    def __init__(self, box: Box, bundle: Bundle, holdings: Holdings, timeout: float) -> None:
+    def __init__(
+        self, box: Box, bundle: Bundle, holdings: Holdings, timeout: float, *, on_trial: bool
+    ) -> None:
         definitions, server = bundle.description.definitions, bundle.description.server
         assert definitions
-        self.asks = Asks(definitions, holdings)
+        # Beside the folders that the box has, so that it goes with them.
+        trial = Trial(holdings, box.spec.folder / "trial.db") if on_trial else None
+        self.asks = Asks(definitions, holdings, trial)
         self._box = box
         self._has_server = bool(server and server.entry)
-        self._holdings = holdings
         self._budget = Budget()
         self._timeout = timeout
         self._frames = Frames()
@@ -55,9 +59,13 @@ class Desk:
         self._going_out = trio.Semaphore(OUTSIDE_AT_ONCE)
 
     async def attend(self, stream: trio.SocketStream) -> None:
-        async with open_nursery() as nursery:
-            nursery.start_soon(self._frames.write, stream)
-            await self._frames.read(stream, partial(self._take, nursery))
+        try:
+            async with open_nursery() as nursery:
+                nursery.start_soon(self._frames.write, stream)
+                await self._frames.read(stream, partial(self._take, nursery))
+        finally:
+            if trial := self.asks.trial:
+                await trial.store.close()
 
     async def call(self, call: Call, function: Function, message: bytes) -> bytes:
         """Its value as JSON, once all that it changed is on the disk."""
@@ -106,7 +114,7 @@ class Desk:
 
     def _take(self, nursery: trio.Nursery, frame: Frame) -> None:
         scope, is_end = self._scopes.get(frame.scope), frame.word in ENDS
-        is_the_servers = not frame.scope and self._has_server and self.asks.is_open and not is_end
+        is_the_servers = not frame.scope and self._has_server and not is_end
         try:
             if not scope and not is_the_servers:
                 raise no_call_under_way()
@@ -119,6 +127,8 @@ class Desk:
         if scope and (scope.kind != "action" or is_end):
             scope.put(frame)
         else:
+            if trial := self.asks.trial:
+                trial.is_used = True
             nursery.start_soon(self._answer_by_itself, frame, scope)
 
     async def _see_through(self, scope: Scope) -> Frame:
@@ -148,7 +158,7 @@ class Desk:
 
     async def _lock(self, stack: contextlib.AsyncExitStack, scope: Scope) -> Transaction:
         with trio.move_on_at(scope.deadline):
-            return await stack.enter_async_context(self._holdings.store.transaction(self.asks.view))
+            return await stack.enter_async_context(self.asks.store.transaction(self.asks.view))
         message = f"Other changes held the store for the {self._timeout:g} s that a call has."
         raise TentError(Code.OUT_OF_TIME, message, "Keep changes short, and wait in an action.")
 
@@ -172,6 +182,8 @@ class Desk:
         try:
             with self._refusing(frame):
                 with trio.move_on_at(deadline):
+                    if not self.asks.is_open:
+                        await self.asks.open()
                     if word == "begin":
                         standing = self._standing(frame, action, read_ask(frame))
                         await self._transact(frame, Scope("change", standing, deadline))

@@ -33,6 +33,7 @@ export class EngineLink {
   async ask(word: string, scope: number, body: string, onBegun?: Waiting['onBegun']) {
     const number = ++this.#asks
     this.#send(word, scope, number, body, MAX_ASK, 'What was to be sent to the engine')
+    this.socket.ref() // A server that awaits this before it listens has not run to its end.
     const reply = await new Promise<Reply>((onReply) =>
       this.#waiting.set(number, { onReply, onBegun })
     )
@@ -80,6 +81,7 @@ export class EngineLink {
     const waiting = this.#waiting.get(ask)
     if (word === 'begun') return waiting?.onBegun?.(scope)
     this.#waiting.delete(ask)
+    if (this.#waiting.size === 0) this.socket.unref()
     waiting?.onReply({ word, said: JSON.parse(body) } as Reply)
   }
 }

@@ -1,0 +1,43 @@
+"""What a server gets while its room is on trial: a copy of the data, changed to its tables."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import trio
+
+from orchestrator.base.definitions import Definitions
+from orchestrator.base.errors import Code, TentError
+from orchestrator.engine.holdings import Holdings
+from orchestrator.engine.store import Changing, View
+
+
+class Trial:
+    """Few servers ask for anything before a request, so the copy is made only when one does."""
+
+    def __init__(self, holdings: Holdings, path: Path) -> None:
+        """No box may reach `path`."""
+        self.is_used = False
+        """Then the room believes what is not so, and must not take over."""
+        self.store = holdings.spare_store(path)
+        self.copying = trio.Lock()
+        self._holdings = holdings
+        self._path = path
+        self._is_copied = False
+
+    async def view(self, definitions: Definitions) -> View:
+        async with self.copying:
+            if not self._is_copied and self._holdings.has_store:
+                await self._holdings.store.snapshot(self._path)
+            self._is_copied = True
+            # Whether the real tables may change in this way is decided elsewhere.
+            return await self.store.apply(definitions, Changing(setting_aside=True))
+
+
+def check_changes_nothing(ask: Mapping[str, object]) -> None:
+    """What went out for the copy's rows would go out again for the real ones."""
+    if ask["op"] == "mail" or ask.get("method") not in ("GET", "HEAD"):
+        raise TentError(
+            Code.FORBIDDEN,
+            "A server that is on trial sends no mail, and only GET and HEAD to services.",
+            "Catch this, since it starts anew once it has taken over. Or wait for a request.",
+        )
