@@ -21,8 +21,6 @@ from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.room import Supplies
 from orchestrator.engine.rooms import Rooms
 
-SNAPSHOTS_KEPT = 3
-
 
 class LiveSide:
     def __init__(
@@ -71,8 +69,8 @@ class LiveSide:
             latest = taken[max(taken)] if taken else None
             await self.holdings.store.snapshot(self._folder / f"snapshots/{release}.db", latest)
 
-    async def tidy(self, earlier: Collection[str], next_release: int) -> None:
-        """Keep the bundles of these versions, what is served, and the latest snapshots."""
+    async def tidy(self, earlier: Collection[str], releases: Collection[int]) -> None:
+        """Keep what is served, the bundles of these versions, and these releases' snapshots."""
         keep = [*self.engine.outgoing]
         if served := await self.engine.bundle():
             keep.append(served)
@@ -82,10 +80,9 @@ class LiveSide:
 
         def prune() -> None:
             self.bundles.prune(keep)
-            taken = self._snapshots()
-            kept = sorted(number for number in taken if number < next_release)[-SNAPSHOTS_KEPT:]
+            kept = {path for number, path in self._snapshots().items() if number in releases}
             with contextlib.suppress(OSError):
-                for path in {*(self._folder / "snapshots").iterdir()} - {taken[n] for n in kept}:
+                for path in {*(self._folder / "snapshots").iterdir()} - kept:
                     path.unlink()
 
         await trio.to_thread.run_sync(prune)

@@ -51,8 +51,12 @@ class Publisher:
     def __init__(
         self, live: LiveSide, records: ReleaseRecords, source: Source, setting: Setting
     ) -> None:
-        self.turn = trio.StrictFIFOLock()
-        """While another holds it, the releases, the live bundles and the live tables stay."""
+        self.changing = trio.StrictFIFOLock()
+        """While another holds it, the releases, the live bundles and the live tables stay.
+
+        It is free during builds and uploads, so nobody has to wait for all that are queued.
+        """
+        self._turn = trio.StrictFIFOLock()
         self._live = live
         self._records = records
         self._source = source
@@ -78,7 +82,7 @@ class Publisher:
 
     async def resume(self) -> None:
         """Go on with what an earlier orchestrator left."""
-        async with self.turn:
+        async with self.changing:
             await self._switching.settle()
 
     async def publish(
@@ -142,7 +146,7 @@ class Publisher:
 
     async def unpublish(self) -> None:
         async def unpublish() -> None:
-            async with self._in_turn():
+            async with self._in_turn(), self.changing:
                 if previous := self.version:
                     await self._records.write(self._records.taking_down())
                     await self._live.engine.withdraw()
@@ -232,17 +236,21 @@ class Publisher:
         bundle, previous, switching = candidate.bundle, self.version, self._switching
         if dry_run or bundle.version == previous:
             impact = await switching.impact(bundle, going_back=returns_to is not None)
+            if not dry_run:  # This puts back whichever of its files the live side has lost.
+                async with self.changing:
+                    await self._live.adopt(bundle)
         else:
             number, by = await self._records.next_number(), caller.id if caller else None
             row = ReleaseRow(
                 number, "pending", bundle.version, now(), candidate.point, message, by, returns_to
             )
-            try:
-                bundle = bundle if returns_to else await self._live.adopt(bundle)
-                impact = await switching.switch(bundle, row, accept_impact=accept_impact)
-            finally:
-                await switching.tidy()
-                self._setting.on_change()
+            async with self.changing:
+                try:
+                    bundle = bundle if returns_to else await self._live.adopt(bundle)
+                    impact = await switching.switch(bundle, row, accept_impact=accept_impact)
+                finally:
+                    await switching.tidy()
+                    self._setting.on_change()
             self._live.boxes.log.write("tentbox", f"Release {number} is live: {bundle.version}")
         if not dry_run:
             seconds = round(trio.current_time() - self._began, 3)
@@ -277,12 +285,12 @@ class Publisher:
 
     @contextlib.asynccontextmanager
     async def _in_turn(self) -> AsyncIterator[None]:
-        if self.turn.statistics().tasks_waiting >= MOST_WAITING:
+        if self._turn.statistics().tasks_waiting >= MOST_WAITING:
             message = f"{MOST_WAITING} changes to this live side are waiting already."
             raise TentError(Code.OVER_LIMIT, message, "Try again once they have ended.")
-        async with self.turn:
+        async with self._turn:
             with self._live.visits:
-                await self._switching.settle()
+                await self.resume()
                 yield
 
     @contextlib.contextmanager

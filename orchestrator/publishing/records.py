@@ -8,6 +8,7 @@ from orchestrator.base.database import Database, Statement
 from orchestrator.base.shapes.publishing import Release
 
 MOST_LISTED = 1000
+SNAPSHOTS_KEPT = 3
 
 State = Literal["pending", "live", "earlier", "past"]
 """`back` goes to the latest that is `earlier`. Of one that is `past`, only the row is left."""
@@ -63,6 +64,11 @@ class ReleaseRecords:
     async def in_state(self, state: State) -> list[ReleaseRow]:
         """The latest first."""
         return await self._rows("state = ?", -1, state)
+
+    async def with_snapshots(self) -> set[int]:
+        """To use a publish's snapshot one goes back first, so that must not displace it."""
+        published = await self._rows("returns_to IS NULL", SNAPSHOTS_KEPT)
+        return {row.number for row in (*published, *await self._rows("returns_to IS NOT NULL", 1))}
 
     async def next_number(self) -> int:
         latest = await self._rows("1", 1)

@@ -24,7 +24,7 @@ MOST_EFFECTS_TOLD = 100
 
 @dataclass(frozen=True, slots=True)
 class Switching:
-    """For the holder of the publisher's turn."""
+    """For the holder of the publisher's `changing`. Only `impact` does without."""
 
     live: LiveSide
     records: ReleaseRecords
@@ -87,7 +87,7 @@ class Switching:
         with trio.CancelScope(shield=True), contextlib.suppress(TentError):  # The next one will.
             await self.settle()
             earlier = {row.version for row in await self.records.in_state("earlier")}
-            await self.live.tidy(earlier, await self.records.next_number())
+            await self.live.tidy(earlier, await self.records.with_snapshots())
 
     async def _finish(self, row: ReleaseRow, *, begun: bool) -> None:
         records = self.records

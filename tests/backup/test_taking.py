@@ -18,7 +18,8 @@ from orchestrator.base.config import Config
 from orchestrator.base.database import MIGRATIONS
 from orchestrator.base.home import Home
 from tests.support.forks import TENTBOX
-from tests.support.orchestrator import eventually, run_tentbox, write_files
+from tests.support.orchestrator import eventually, run_tentbox, tar_of, write_files
+from tests.support.targets import release
 
 LARGE = random.Random(0).randbytes(8_000_000)
 """More than the sockets between an orchestrator and its client hold."""
@@ -263,3 +264,29 @@ async def test_what_is_asked_while_a_workspace_is_copied_is_wholly_in_or_out(
     assert restored.workspaces == (() if removing else ("app",))
     assert ("app/project/index.html" in names) != removing
     assert names.isdisjoint({"app/project/late.txt", "app/history"})
+
+
+async def test_no_release_comes_between_the_copies_of_the_records_and_the_files(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    stage_ours, backup = taking.stage_ours, io.BytesIO()
+
+    def receive(page):
+        return workspaces.receive("app", io.BytesIO(tar_of(release(page))))
+
+    def between_its_records_and_its_files(*arguments):
+        trio.from_thread.run_sync(nursery.start_soon, receive, "Late")
+        time.sleep(0.5)  # If it is not held off, it has time to happen.
+        stage_ours(*arguments)
+
+    monkeypatch.setattr(taking, "stage_ours", between_its_records_and_its_files)
+    async with open_workspaces(tmp_path / "home", port=0, boxes={"warm": 0}) as workspaces:
+        first = await receive("First")
+        async with trio.open_nursery() as nursery:
+            await workspaces.backup(backup)
+        assert len(await workspaces.releases("app")) == 2
+    described = [name for name in names_in(backup.getvalue()) if name.startswith("app/live/b")]
+    assert [name for name in described if name.endswith(".json")] == [
+        f"app/live/bundles/{first.version}.json"
+    ]

@@ -16,6 +16,7 @@ from tests.publishing.notebook import (
     releases,
     rows,
     served,
+    tent,
 )
 from tests.support.orchestrator import containers_of, eventually
 
@@ -62,6 +63,16 @@ def test_the_version_that_is_live_is_always_the_one_that_the_tables_are_at(start
     assert bodies(app) == ["in the snapshot", "anew"]
 
 
+def test_going_back_to_a_snapshots_version_keeps_that_snapshot(tentbox):
+    app = tentbox.create({"tent.ts": tent()})
+    for number in range(4):
+        assert publish(app, {"index.html": str(number)})["version"]
+    for _ in range(3):
+        assert publish(app, back=True)["version"]
+    kept = app.project.with_name("live").glob("snapshots/*")
+    assert sorted(path.name for path in kept) == ["2.db", "3.db", "4.db", "7.db"]
+
+
 def test_publishes_take_turns_and_end_with_their_workspace(start_tentbox):
     tentbox = start_tentbox()
     app = tentbox.create({"index.html": "One"})
@@ -75,6 +86,8 @@ def test_publishes_take_turns_and_end_with_their_workspace(start_tentbox):
         eventually(lambda: live_boxes(app))
         assert app.call("POST", "/files", json={"files": {"vite.config.js": None}})["ok"]
         assert app.build()["ok"]
+        assert tentbox.api("GET", "/backup").status_code == 200
+        assert not stuck.done(), "The backup waited for a publish's build."
         assert app.rm()["ok"]
         assert stuck.result()["code"] in ("T0001", "T0016")
     assert (containers_of(tentbox.home), app.project.parent.exists()) == ([], False)

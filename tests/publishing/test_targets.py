@@ -288,7 +288,32 @@ def test_nothing_is_done_twice_when_answers_are_lost(sender, target, relay):
     assert publish(app, "relayed", back=True)["ok"]
     assert live(target, "again") == "First"
     assert publish(app, "relayed", back=True)["error"]["code"] == "T9103"
-    assert "was published to relayed" in sender.run("undo", "again", turn, check=True).stdout
+    kept = sender.run("undo", "again", turn, check=True).stdout
+    assert "was published to relayed" in kept
+    assert "may have gone live" in kept
+
+
+def test_a_refused_going_back_is_not_remembered(sender, target, relay):
+    app = sender.create({}, id="refused")
+    for page in ("First", "Second"):
+        assert put(target, "refused", tar_of(release(page)))["ok"]
+    target.workspace("refused")
+    refusal = {"ok": False, "error": {"code": "T0022", "message": "Full.", "fix": "Wait."}}
+    relay.faults[:] = [pass_on, answering(507, refusal)]
+    assert publish(app, "relayed", back=True)["error"]["code"] == "T0022"
+    third = put(target, "refused", tar_of(release("Third")))["value"]["version"]
+    assert publish(app, "relayed", back=True)["value"]["previous"] == third
+    assert live(target, "refused") == "Second"
+
+
+def test_the_live_version_sent_again_puts_back_a_file_that_was_lost(target):
+    archive = tar_of(release("Whole"))
+    assert put(target, "damaged", archive)["ok"]
+    target.workspace("damaged")
+    (file,) = target.home.glob("damaged/live/bundles/files/*")
+    file.unlink()
+    assert put(target, "damaged", archive)["ok"]
+    assert live(target, "damaged") == "Whole"
 
 
 def test_first_releases_that_arrive_together_make_one_workspace(target):
