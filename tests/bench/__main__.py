@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.bench import measuring, report
 
-BENCHES = ("main_job", "real_app", "door", "calls", "points", "undo", "crowd")
+BENCHES = ("saves", "sizes", "evals", "door", "calls", "points", "undo", "crowd")
 
 
 def main():

@@ -20,7 +20,10 @@ tar --create --directory "$top" bin lib"""
 @pytest.fixture(scope="session")
 def host_path(images, tmp_path_factory):
     """A PATH that leads to it. Import this fixture to use it."""
-    top = tmp_path_factory.getbasetemp() / "node"
+    return path_with_node(images, tmp_path_factory.getbasetemp() / "node")
+
+
+def path_with_node(images, top):
     if not top.exists():  # each module that imports the fixture has one of its own
         draft = tempfile.mkdtemp(dir=top.parent)
         run = ["docker", "run", "--rm", "--label", LABEL, "--log-driver", "none", images["tent"]]
