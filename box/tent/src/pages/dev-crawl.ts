@@ -51,6 +51,8 @@ interface Target {
 
 export class Crawl {
   readonly #visited = new Set<string>()
+  /** The same as they were written. Most imports are of a module that another has met. */
+  readonly #visitedModules = new Set<string>()
   /** Served only after the crawl, so that timing cannot decide between a file and its module. */
   readonly #assets = new Map<string, string>()
   /** Stylesheets that are no file. UnoCSS makes its own of the modules compiled before it. */
@@ -101,6 +103,7 @@ export class Crawl {
   }
 
   async #visit(kind: Reference['kind'], url: string, from: Referrer): Promise<void> {
+    if (kind === 'module' && this.#visitedModules.has(url)) return
     const address = localAddress(url, from.path)
     if (
       !address ||
@@ -119,6 +122,7 @@ export class Crawl {
       return this.#keepAsset(address, file, from)
     if (this.#visited.has(served)) return
     this.#visited.add(served)
+    if (kind === 'module' && url.startsWith('/')) this.#visitedModules.add(url)
     if (address.path === VITE_CLIENT_URL) {
       this.site.add(CLIENT_URL, contentOf(CLIENT_SOURCE), JAVASCRIPT)
       return this.#visit('module', VITE_ENV_URL, from)
