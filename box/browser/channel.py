@@ -29,6 +29,9 @@ class Channel:
     async def _run(self, source: str) -> Result:
         """The answers are those of page/requests.js."""
         answer = await self._stage.call("runExpression", source, self._file)
+        while answer == "bare":
+            await self._stage.call("furnish")
+            answer = await self._stage.call("runExpression", source, self._file)
         if answer == "body":
             offset = await self._finder.find(source)
             answer = await self._stage.call("runBody", source, self._file, offset)

@@ -3,9 +3,10 @@
 import asyncio
 import os
 import random
+from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.async_api import Browser, BrowserContext, async_playwright
+from playwright.async_api import Browser, BrowserContext, CDPSession, Page, async_playwright
 
 from . import kit
 from .errors import FatalError
@@ -16,10 +17,21 @@ _MOST_CORES = 4
 _PULSE_SECONDS = 1
 
 
+@dataclass(frozen=True)
+class Tab:
+    page: Page
+    session: CDPSession
+
+    @classmethod
+    async def open(cls, context: BrowserContext) -> "Tab":
+        page = await context.new_page()
+        return cls(page, await context.new_cdp_session(page))
+
+
 async def launch(
     executable: Path, visit_port: int, proxy_port: int, tasks: asyncio.TaskGroup
-) -> BrowserContext:
-    """Return the profile in which every page opens. Its death raises FatalError in `tasks`."""
+) -> Tab:
+    """Return a blank tab, which a warm box so has ready. A death raises FatalError in `tasks`."""
     _keep_threads_few()
     try:
         playwright = await async_playwright().start()
@@ -31,11 +43,12 @@ async def launch(
         )
         context = await browser.new_context(accept_downloads=False)
         await context.add_init_script(kit.script())
+        blank = await Tab.open(context)
     except Exception as error:  # The driver's failures come as bare Exceptions.
         summary, _, details = str(error).partition("\n")
         raise FatalError(f"{details}\nChromium did not start: {summary}".strip()) from error
     tasks.create_task(_watch(browser))
-    return context
+    return blank
 
 
 def _switches(visit_port: int, proxy_port: int) -> list[str]:
@@ -47,6 +60,8 @@ def _switches(visit_port: int, proxy_port: int) -> list[str]:
         "--proxy-bypass-list=<-loopback>;*.localhost",
         # The headless shell isolates nothing unless told, and then ignores Origin-Agent-Cluster.
         "--site-per-process",
+        # Only so that no spare one is kept beside the two pages. It never makes origins share one.
+        "--renderer-process-limit=2",
         "--num-raster-threads=1",
     ]
 
@@ -57,7 +72,7 @@ def _keep_threads_few() -> None:
     if len(cores) > _MOST_CORES:
         # At random, so that a host's boxes do not all crowd onto the same few.
         os.sched_setaffinity(0, random.sample(cores, _MOST_CORES))
-    os.environ["NODE_OPTIONS"] = "--v8-pool-size=1"
+    os.environ["NODE_OPTIONS"] = "--v8-pool-size=1 --max-semi-space-size=2"
     os.environ["UV_THREADPOOL_SIZE"] = "1"
 
 

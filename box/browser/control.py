@@ -5,8 +5,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from playwright.async_api import BrowserContext
-
+from .chromium import Tab
 from .door import Door
 from .errors import CutShortError, FatalError, NotReadyError
 from .journal import Journal
@@ -25,7 +24,7 @@ class Control:
         writer: asyncio.StreamWriter,
         link: Path,
         proxy: Proxy,
-        launching: asyncio.Future[BrowserContext],
+        launching: asyncio.Future[Tab],
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._reader = reader

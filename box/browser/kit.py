@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 _PARTS = (
-    *("originals", "values", "thrown", "requests", "readiness", "frame", "painting"),
+    *("originals", "values", "thrown", "requests", "readiness", "frame", "furnish", "painting"),
     *("formats", "reports", "console", "callers", "tab", "selectors", "elements", "exports"),
 )
 # Names our scripts in stacks, from which thrown.js then drops them.

@@ -25,6 +25,7 @@ _BUSY_SECONDS = 3
 
 class Output(Stage):
     name = "output"
+    ready_seconds = 10
 
     def __init__(
         self,
@@ -90,12 +91,13 @@ class Output(Stage):
     async def _load(self) -> Target:
         url = self._route if self._failed_starts < _TRIES_AT_A_ROUTE else self.url
         await self._clear_the_way()
+        await self._playground.resize()
         tab = await self._playground.open()
         if tab is not self._followed:
             self._follow(tab)
         self._reporter.hear_console(tab)
         self._scripts.forget()
-        self._frame = frame = await self._playground.insert_frame(url)
+        self._frame = frame = await self._playground.insert_frame(tab, url)
         try:
             session = await tab.context.new_cdp_session(frame)
         except PlaywrightError as error:

@@ -65,6 +65,7 @@ class Pages:
             case {"op": "ready"}:
                 with contextlib.suppress(NotReadyError):
                     await self._output.settled()
+                await self._playground.furnish()
             case {"op": "watch"}:
                 await self._journal.watch()
             case {"op": "console"}:

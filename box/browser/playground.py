@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from playwright.async_api import BrowserContext, Frame, Page, ViewportSize
 from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame, Page, ViewportSize
 
+from .chromium import Tab
 from .errors import CutShortError, NotReadyError, ThrownError
 from .stage import Stage
 from .target import Target
@@ -16,10 +17,13 @@ Viewport = tuple[int, int]
 
 class Playground(Stage):
     name = "playground"
+    # The page is ours, so only a busy host can make it slow.
+    ready_seconds = 45
 
-    def __init__(self, url: str, context: BrowserContext, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, url: str, blank: Tab, tasks: asyncio.TaskGroup) -> None:
         super().__init__(url, tasks)
-        self._context = context
+        self._context = blank.page.context
+        self._blank: Tab | None = blank
         self._tab: Page | None = None
         self.viewport: Viewport = (1280, 720)
         """The one that is asked for. `resize` applies it."""
@@ -55,10 +59,13 @@ class Playground(Stage):
             picture = await (await self.wake()).send("Page.captureScreenshot", **options)
         return str(picture["data"])
 
-    async def insert_frame(self, url: str) -> Frame:
+    async def furnish(self) -> None:
+        """Have it load its script, ahead of the `io` eval that would."""
+        with contextlib.suppress(CutShortError, NotReadyError, ThrownError):
+            await self.call("furnish")
+
+    async def insert_frame(self, tab: Page, url: str) -> Frame:
         """Replace the output's frame, and return the new one once it has a document."""
-        await self.resize()
-        tab = await self.open()
         earlier = set(tab.frames)
         arrived: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
 
@@ -81,12 +88,15 @@ class Playground(Stage):
             await self.call("removeFrame")
 
     async def _load(self) -> Target:
-        await self._unload()
-        self._tab = tab = await self._context.new_page()
+        blank, self._blank = self._blank, None
+        if blank is None:
+            await self._unload()
+            blank = await Tab.open(self._context)
+        self._tab = tab = blank.page
         # Playwright dismisses dialogs as long as nothing listens for them.
         tab.on("popup", self._on_popup)
-        await tab.goto(self.url, wait_until="commit")
-        return Target(await self._context.new_cdp_session(tab))
+        await tab.goto(self.url, wait_until="commit", timeout=0)
+        return Target(blank.session)
 
     async def _unload(self) -> None:
         for tab in self._context.pages:

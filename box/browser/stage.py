@@ -20,8 +20,6 @@ from .target import Target
 
 log = logging.getLogger(__name__)
 
-_READY_SECONDS = 10
-_TOO_SLOW = f"the page was not ready after {_READY_SECONDS} s"
 # A page that crashes by itself is not worth restarting forever while nobody asks for it.
 _MOST_UNASKED_RESTARTS = 3
 # Starts an answer from a document that has begun to navigate.
@@ -48,10 +46,12 @@ State = Starting | Ready | Failed
 
 class Stage(ABC):
     name: str
+    ready_seconds: int
 
     def __init__(self, url: str, tasks: asyncio.TaskGroup) -> None:
         self.url = url
         self._origin = origin_of(url)
+        self._too_slow = f"the page was not ready after {self.ready_seconds} s"
         self._tasks = tasks
         self._state: State = Failed("it has not been started")
         self._changed = asyncio.Event()
@@ -71,7 +71,7 @@ class Stage(ABC):
 
     async def outlast(self, function: str, *arguments: object) -> str:
         """Glance, again in each new document, until one answers and is not about to leave."""
-        deadline = asyncio.get_running_loop().time() + _READY_SECONDS
+        deadline = asyncio.get_running_loop().time() + self.ready_seconds
         while asyncio.get_running_loop().time() < deadline:
             try:
                 answer = await self.glance(function, *arguments)
@@ -81,7 +81,7 @@ class Stage(ABC):
             else:
                 if isinstance(self._state, Ready):
                     return answer
-        raise NotReadyError(_TOO_SLOW)
+        raise NotReadyError(self._too_slow)
 
     async def wake(self) -> Target:
         """Count as a request, and wait until it is ready, without a call into the page."""
@@ -96,7 +96,7 @@ class Stage(ABC):
 
     async def settled(self) -> Target | None:
         """Wait until it is ready, or has failed, which gives None. This starts nothing."""
-        deadline = asyncio.get_running_loop().time() + _READY_SECONDS
+        deadline = asyncio.get_running_loop().time() + self.ready_seconds
         while True:
             match self._state:
                 case Ready(target) if not target.has_ended:
@@ -107,7 +107,7 @@ class Stage(ABC):
                     await self._next_state(deadline)
 
     async def _call(self, function: str, arguments: tuple[object, ...], retries: int) -> str:
-        deadline = asyncio.get_running_loop().time() + _READY_SECONDS
+        deadline = asyncio.get_running_loop().time() + self.ready_seconds
         while True:
             match state := self._state:
                 case Ready(target) if not target.has_ended:
@@ -161,12 +161,12 @@ class Stage(ABC):
 
     async def _keep(self, target: Target | None) -> None:
         try:
-            async with asyncio.timeout(_READY_SECONDS):
+            async with asyncio.timeout(self.ready_seconds):
                 self._target = target = target or await self._load()
                 await self._admit(target)
         except (TimeoutError, CutShortError, NotReadyError, ThrownError, PlaywrightError) as error:
             self._failed_starts += 1
-            await self._fail(str(error).partition("\n")[0] or _TOO_SLOW)
+            await self._fail(str(error).partition("\n")[0] or self._too_slow)
             return
 
         self._failed_starts = 0
@@ -196,7 +196,7 @@ class Stage(ABC):
             async with asyncio.timeout_at(deadline):
                 await self._changed.wait()
         except TimeoutError:
-            raise NotReadyError(_TOO_SLOW) from None
+            raise NotReadyError(self._too_slow) from None
 
 
 def origin_of(url: str) -> str:

@@ -13,7 +13,7 @@ from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
 from orchestrator.evals.output_console import OutputConsole
 
-OPEN_TIMEOUT = 60.0
+OPEN_TIMEOUT = 120.0
 # However much a page logs, we read it at this pace, unless an eval is waiting for it.
 CONSOLE_PAUSE, CONSOLE_BYTES_PER_SECOND = 0.1, MB
 CONSOLE_PATIENCE = 5.0
@@ -35,6 +35,8 @@ class Browser:
         """Whose requests the output makes."""
         self.io_evals = 0
         """Those that it has been sent, and has not answered."""
+        self.is_furnished = False
+        """Whether it has been asked to load all of its playground."""
         self._pages = pages
         self._console = console
         self._heard: float = 0

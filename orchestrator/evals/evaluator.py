@@ -60,6 +60,10 @@ class Evaluator:
     def is_in_io_eval(self) -> bool:
         return bool(self._browser and self._browser.io_evals)
 
+    @property
+    def is_in_output_eval(self) -> bool:
+        return self._running[Channel.OUTPUT] > 0
+
     def wake(self) -> Browser:
         if not self._browser or not self._browser.box.alive:
             if not self._browser:
@@ -84,9 +88,17 @@ class Evaluator:
             self.view = view
             self.repaints.tell()
 
+    def furnish(self) -> None:
+        """Have the playground there to show toasts. Otherwise it waits for an `io` eval."""
+        if not (browser := self.wake()).is_furnished:
+            browser.is_furnished = True
+            self._boxes.background.start(partial(self._until_up, browser))
+
     async def until_up(self) -> None:
-        """Wait for the browser box, and for the output if that is loading."""
-        browser = self.wake()
+        """Wait for the browser box, for the output if that is loading, and for the playground."""
+        await self._until_up(self.wake())
+
+    async def _until_up(self, browser: Browser) -> None:
         await self._show(browser)
         with self._in_time(browser):
             await browser.box.ask("ready")

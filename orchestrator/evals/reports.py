@@ -96,7 +96,7 @@ class Reports:
         while True:
             await self._repainted.wait()
             with trio.move_on_after(LONGEST_WAIT_FOR_A_LULL):
-                while self._repainted.is_set():
+                while self._repainted.is_set() or self._evaluator.is_in_output_eval:
                     self._repainted = trio.Event()
                     await trio.sleep(LULL)
             self._repainted = trio.Event()

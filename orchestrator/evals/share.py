@@ -7,6 +7,7 @@ from typing import Literal
 
 import trio
 
+from orchestrator.base.errors import TentError
 from orchestrator.base.events import Listeners
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.shapes.watching import Diagnosis
@@ -94,6 +95,8 @@ class Share:
             self._probe = None  # Its text can be sent again, and is then anybody's.
             return await probe.run_request()
         self._notices.tell(Notice(channel, "taken", clipped(source, NOTICE_TEXT)))
+        with contextlib.suppress(TentError):  # The run has the same error for its result.
+            self._evaluator.furnish()
         result = await self._evaluator.run(channel, source)
         self.reports.flush()  # A client that has its result may read them next.
         text = clipped(result.text, NOTICE_TEXT)

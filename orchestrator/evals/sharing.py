@@ -41,6 +41,7 @@ class Sharing:
             await self._begin()
             self.allows_publish = allow_publish
             self._evaluator.show_new_version(waking=True)
+            self._evaluator.furnish()
 
     async def unshare(self) -> None:
         async with self._turn:

@@ -1,6 +1,7 @@
 """The built pages, which the wheel carries in `dist/`."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ PREFIX = "/_t/pages/"
 
 _FOLDER = Path(__file__).with_name("dist")
 _TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
+_LOADED = re.compile(r'<link rel="stylesheet".*?>|<script type="module".*?</script>')
 STRICT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data: blob:;"
     " connect-src 'self'; frame-src http: https:; base-uri 'none'; form-action 'none'"
@@ -38,8 +40,12 @@ def page(
     *,
     policy: str = STRICT_POLICY,
     headers: Sequence[tuple[bytes, bytes]] = (),
+    bare: bool = False,
 ) -> Response:
-    """`settings` may hold a token, so no other page can frame this one or keep a handle on it."""
+    """`settings` may hold a token, so no other page can frame this one or keep a handle on it.
+
+    A `bare` page has its script and styles in a template, for a browser box to take out.
+    """
     data = encode(settings).decode().replace("<", "\\u003c")
     script = f'<script type="application/json" id="settings">{data}</script>'
     ours = [
@@ -49,7 +55,11 @@ def page(
         (b"Referrer-Policy", b"strict-origin"),
         (b"Cache-Control", b"no-store"),
     ]
-    html = _html(name).replace("<!--settings-->", script)
+    html = _html(name)
+    if bare:
+        script += f'<template id="later">{"".join(_LOADED.findall(html))}</template>'
+        html = _LOADED.sub("", html)
+    html = html.replace("<!--settings-->", script)
     return Response(200, [*ours, *headers], html.encode())
 
 

@@ -17,6 +17,8 @@ from orchestrator.playground.chat import Chat
 
 # What happens within this time is sent as one piece. It also lets a build have the CPU first.
 PAUSE = 0.1
+# There the playground shares one CPU with the output, which is loading the new version.
+PAUSE_IN_A_BOX = 0.5
 MAX_NOTICES = 8
 
 _HEADERS = ((b"Content-Type", b"application/x-ndjson"), (b"Cache-Control", b"no-store"))
@@ -34,13 +36,13 @@ class News:
         self._notices = deque[Notice](maxlen=MAX_NOTICES)
         self._state: object = None
         self._happened = trio.Event()
-        self._open = True
+        self._ended = trio.Event()
 
     def end(self) -> None:
-        self._open = False
+        self._ended.set()
         self._happened.set()
 
-    async def serve(self, exchange: Exchange) -> None:
+    async def serve(self, exchange: Exchange, pause: float) -> None:
         workspace = self._workspace
         with (
             listening(workspace.changes, lambda: self._happened.set()),
@@ -50,13 +52,14 @@ class News:
             listening(self._chat.news if self._chat else [], self._on_turn),
         ):
             async with exchange.stream(_HEADERS) as send:
-                while self._open:
+                while not self._ended.is_set():
                     self._happened = trio.Event()
                     turns = await self._turn_messages()
                     await send(b"\n".join(map(encode, [*self._messages(), *turns])) + b"\n")
                     with trio.move_on_after(HEARTBEAT):
                         await self._happened.wait()
-                    await trio.sleep(PAUSE)
+                    with trio.move_on_after(pause):
+                        await self._ended.wait()
 
     def _messages(self) -> Iterator[dict[str, object]]:
         is_first, state = self._state is None, state_of(self._workspace)

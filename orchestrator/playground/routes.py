@@ -11,9 +11,8 @@ from orchestrator.base.quantities import MB
 from orchestrator.door import AssetCache, Exchange
 from orchestrator.pages import built
 from orchestrator.pages.calls import Call, answer_call, nothing_here
-from orchestrator.playground.calls import Calls, Edited
-from orchestrator.playground.chat import Chat
-from orchestrator.playground.news import News
+from orchestrator.playground.calls import BoxsCalls, Calls, Edited
+from orchestrator.playground.news import PAUSE, PAUSE_IN_A_BOX, News
 
 CALLS = "/_t/playground/"
 # The largest text, with a fair share of it escaped.
@@ -53,7 +52,8 @@ class Playground:
             "openFile": self._workspace.open_file if in_box else None,
         }
         policy = _POLICY_IN_A_BOX if in_box else built.STRICT_POLICY
-        await exchange.respond(built.page("playground", settings, policy=policy, headers=headers))
+        page = built.page("playground", settings, policy=policy, headers=headers, bare=in_box)
+        await exchange.respond(page)
 
     async def answer(self, exchange: Exchange, calls: Calls | None, *, may_act: bool) -> None:
         """All but the page. `calls` is None for a request that holds no token."""
@@ -70,7 +70,7 @@ class Playground:
                 f"Open it with a new link from `tentbox console {self._workspace.id}`.",
             )
         if name == "news":
-            await self._tell_news(exchange, calls.chat)
+            await self._tell_news(exchange, calls)
         elif name in calls.reading:
             await answer_call(exchange, partial(self._in_turn, calls.reading[name]))
         elif name not in calls.acting:
@@ -89,9 +89,9 @@ class Playground:
         async with self._reading:
             return await method(**arguments)
 
-    async def _tell_news(self, exchange: Exchange, chat: Chat | None) -> None:
-        news = News(self._workspace, await self._workspace.read_log(), chat)
+    async def _tell_news(self, exchange: Exchange, calls: Calls) -> None:
+        news = News(self._workspace, await self._workspace.read_log(), calls.chat)
         if self._hung_up:
             news.end()
         with listening(self._streams, news.end):
-            await news.serve(exchange)
+            await news.serve(exchange, PAUSE_IN_A_BOX if isinstance(calls, BoxsCalls) else PAUSE)

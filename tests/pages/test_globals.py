@@ -156,6 +156,15 @@ def test_an_eval_file_shows_a_toast_in_the_box(app):
     assert value(app, "document.activeElement.closest('.editor-pane')") is None
 
 
+def test_a_shared_workspaces_box_has_its_playground_before_any_io_eval(app):
+    log = app.orchestrator.home / "access.log"
+    app.share()
+    app.sleep()
+    before = log.stat().st_size
+    app.eval_file("0")
+    eventually(lambda: b"/_t/pages/playground.js" in log.read_bytes()[before:])
+
+
 def test_publishing_is_refused(app):
     assert app.eval("await edge.save.limit({ message: 'Go' })", "io").startswith("Error: T9105: ")
 

@@ -12,6 +12,7 @@ Object.defineProperty(window, "__tentbox", {
     ping: onceAdmitted(() => "done"),
     runExpression: onceAdmitted(runExpression),
     runBody: onceAdmitted(runBody),
+    furnish: onceAdmitted(furnish),
     insertFrame: onceAdmitted(insertFrame),
     removeFrame: onceAdmitted(removeFrame),
     resized: onceAdmitted(resized),

@@ -1,6 +1,6 @@
 // Compiles and runs a request. An answer is one string, as an object would be open to a page's
-// `Object.prototype.then`: "body", "large", "value:…" or "error:…". "leaving:" comes before it
-// if the request has begun a navigation, so that the next one is not sent into the old document.
+// `Object.prototype.then`: "bare", "body", "large", "value:…" or "error:…". "leaving:" comes before
+// it if the request has begun a navigation, so that the next one is not sent into the old document.
 //
 // CDP lifts the page's Content-Security-Policy only until the call first awaits, so all compiling
 // comes before that.
@@ -18,6 +18,7 @@ const running = new Set();
 
 /** Runs `source` if it is one expression. Otherwise answers "body", or throws its SyntaxError. */
 function runExpression(source, file) {
+  if (isBare()) return "bare";
   if (isExpression(source)) return run(`${RETURN}${source}\n)`, file);
   compile(source);
   return "body";

@@ -2,6 +2,7 @@
 
 import json
 import time
+import uuid
 
 import pytest
 
@@ -54,6 +55,23 @@ def test_a_new_version_keeps_route_cookies_and_storage_and_cuts_evals_short(app,
     seen = app.eval("[state, location.href, document.cookie, localStorage.g, sessionStorage.i]")
     assert json.loads(seen) == ["new", f"{app.url}/a/b?c#d", "e=f", "h", "j"]
     assert waiting.result() == CUT_SHORT + "a new version was loaded."
+
+
+def test_a_playground_loads_its_script_for_an_io_eval_and_the_output_lives_on(app):
+    log = app.orchestrator.home / "access.log"
+
+    def loads_so_far():
+        mark = f"/{uuid.uuid4()}"
+        app.eval(f"await fetch('{mark}')")
+        eventually(lambda: mark in log.read_text())
+        return log.read_text().count("/_t/pages/playground.js")
+
+    before = loads_so_far()
+    app.sleep()
+    app.eval("window.kept = true")
+    assert loads_so_far() == before
+    assert app.eval("[Code.D.length, document.styleSheets.length > 0].join()", "io") == '"3,true"'
+    assert (app.eval("kept"), loads_so_far()) == ("true", before + 1)
 
 
 def test_a_content_security_policy_stops_what_an_eval_fetches_but_not_the_eval(app):
