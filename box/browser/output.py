@@ -6,7 +6,7 @@ import contextlib
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Page
 
-from .errors import CutShortError, Ending, NotReadyError
+from .errors import CutShortError, Ending, NotReadyError, ThrownError
 from .journal import Journal
 from .playground import Playground
 from .proxy import Proxy
@@ -21,6 +21,8 @@ _TRIES_AT_A_ROUTE = 2
 _PATIENCE_SECONDS = 2
 # A document that takes longer to answer is not asked to navigate, but replaced.
 _BUSY_SECONDS = 3
+# The same for a new version, which nobody wants to wait for.
+_RETIRING_SECONDS = 1
 
 
 class Output(Stage):
@@ -90,8 +92,10 @@ class Output(Stage):
 
     async def _load(self) -> Target:
         url = self._route if self._failed_starts < _TRIES_AT_A_ROUTE else self.url
-        await self._clear_the_way()
         await self._playground.resize()
+        if target := await self._load_in_place(url):
+            return target
+        await self._clear_the_way()
         tab = await self._playground.open()
         if tab is not self._followed:
             self._follow(tab)
@@ -104,6 +108,29 @@ class Output(Stage):
             # Chromium's error pages stay in the playground's process, and have no session.
             raise NotReadyError(f"{url} could not be loaded in a frame") from error
         return Target(session)
+
+    async def _load_in_place(self, url: str) -> Target | None:
+        """A new version in the old one's frame, which spares Chromium and Playwright a new one."""
+        if not self._target or self._target.ending is not Ending.NEW_VERSION:
+            return None
+        # A page that is sent to its own address only scrolls, if that has a fragment.
+        if "#" in url or not (target := self._target.successor()):
+            return None
+        self._target = target
+        with contextlib.suppress(TimeoutError, CutShortError, ThrownError):
+            async with asyncio.timeout(_RETIRING_SECONDS):
+                is_retired = await target.call("retire")
+            if is_retired:
+                self._journal.turn_to(self._version)
+                self._scripts.forget()
+                # Only a page that has not left can answer.
+                with contextlib.suppress(CutShortError):
+                    await target.call("makeWay", url)
+                    target.end(Ending.NAVIGATED)
+                if not target.has_ended:
+                    return target
+        target.end(Ending.NAVIGATED)
+        return None
 
     async def _unload(self) -> None:
         await self._clear_the_way()

@@ -28,8 +28,8 @@ class Target:
         self._session = session
         self._ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._is_gone = asyncio.Event()
-        session.on("Inspector.targetCrashed", lambda _: self._lose(Ending.CRASHED))
-        session.on("close", lambda _: self._lose(Ending.NAVIGATED))
+        session.on("Inspector.targetCrashed", self._on_crash)
+        session.on("close", self._on_close)
 
     @property
     def has_ended(self) -> bool:
@@ -43,6 +43,14 @@ class Target:
         """Cut short every call, now and later. Only the first ending counts."""
         if not self.has_ended:
             self._ending.set_result(ending)
+
+    def successor(self) -> "Target | None":
+        """Once it has ended: the same frame with a new life, unless that is gone."""
+        if self._is_gone.is_set():
+            return None
+        self._session.remove_listener("Inspector.targetCrashed", self._on_crash)
+        self._session.remove_listener("close", self._on_close)
+        return Target(self._session)
 
     async def kill_if_stuck(self) -> None:
         """Once it has ended. A new frame would be given its process, spinning or not."""
@@ -65,9 +73,13 @@ class Target:
         with contextlib.suppress(PlaywrightError):
             await self._session.send(method, parameters)
 
-    def _lose(self, ending: Ending) -> None:
+    def _on_crash(self, _: object) -> None:
         self._is_gone.set()
-        self.end(ending)
+        self.end(Ending.CRASHED)
+
+    def _on_close(self, _: object) -> None:
+        self._is_gone.set()
+        self.end(Ending.NAVIGATED)
 
     async def call(self, function: str, *arguments: object) -> str | None:
         """Call a function of the kit, and wait for as long as it takes."""

@@ -13,6 +13,8 @@ Object.defineProperty(window, "__tentbox", {
     runExpression: onceAdmitted(runExpression),
     runBody: onceAdmitted(runBody),
     furnish: onceAdmitted(furnish),
+    retire: onceAdmitted(retire),
+    makeWay,
     insertFrame: onceAdmitted(insertFrame),
     removeFrame: onceAdmitted(removeFrame),
     resized: onceAdmitted(resized),

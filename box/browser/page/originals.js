@@ -32,6 +32,7 @@ const forEachOfSet = detach(Set.prototype.forEach);
 const setAdd = detach(Set.prototype.add);
 const setHas = detach(Set.prototype.has);
 const setDelete = detach(Set.prototype.delete);
+const replaceState = detach(History.prototype.replaceState);
 const nodeType = getter(Node, "nodeType");
 const outerHTML = getter(Element, "outerHTML");
 const postTask = scheduler.postTask.bind(scheduler);

@@ -20,15 +20,35 @@ const parsed = new Promise((resolve) => {
 
 let settling = null;
 let admitted = false;
+let isRetired = false;
 
 // Chromium holds calls back during a navigation, but one can overtake the news that it has begun.
 // So a document that may be leaving takes no eval until it has turned out to stay.
 let staying = null;
 
-listen(navigation, "navigate", ({ destination, downloadRequest }) => {
-  if (destination.sameDocument || downloadRequest !== null) return;
+listen(navigation, "navigate", (event) => {
+  if (isRetired) event.stopImmediatePropagation(); // A router would take the navigation over.
+  if (event.destination.sameDocument || event.downloadRequest !== null) return;
   expectToLeave();
 });
+
+/** For a new version. From now on this document takes no eval, and reports nothing. */
+function retire() {
+  sendReports();
+  admitted = false;
+  isRetired = true;
+  return "done";
+}
+
+/** Answers only if the navigation is called off. Otherwise the next document ends the call. */
+function makeWay(url) {
+  return new Promise((resolve) => {
+    replaceState(history, null, ""); // Chromium would hand it on to the next document.
+    location.replace(url);
+    listen(navigation, "navigateerror", () => resolve("stayed"));
+    listen(navigation, "currententrychange", () => resolve("stayed"));
+  });
+}
 
 function expectToLeave() {
   admitted = false;
@@ -81,6 +101,7 @@ async function admit(origin) {
     await staying;
     await lull();
   }
+  if (isRetired) return "the page did not make way for the new version";
   admitted = true;
   return "ready";
 }

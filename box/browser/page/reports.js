@@ -23,6 +23,7 @@ let isTimerSet = false;
 
 /** `frames` are those of a stack, and tell the entry's place. Returns whether it went at once. */
 function report(kind, level, text, frames) {
+  if (isRetired) return false;
   waiting[nextWaiting++ % MOST_WAITING] =
     `[${now()},"${kind}","${level}",${quote(cut(text))},${quote(cut(frames))}]`;
   if (nextWaiting - firstWaiting > MOST_WAITING) firstWaiting++;

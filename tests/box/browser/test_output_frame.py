@@ -57,6 +57,38 @@ def test_a_new_version_keeps_route_cookies_and_storage_and_cuts_evals_short(app,
     assert waiting.result() == CUT_SHORT + "a new version was loaded."
 
 
+@pytest.mark.parametrize(
+    "clinging",
+    [
+        "navigation.onnavigate = (event) => event.intercept()",
+        "navigation.onnavigate = (event) => event.preventDefault()",
+        "onbeforeunload = (event) => event.preventDefault()",
+        "onbeforeunload = () => setTimeout(stop)",
+        "setInterval(() => history.replaceState(null, '', location.href), 1)",
+    ],
+)
+def test_a_new_version_is_loaded_afresh_whatever_the_old_page_does_to_stay(app, clinging):
+    tall = "document.body.style.height = '9999px'"
+    app.save({"main.js": f"{tall} // {clinging}"})
+    app.eval(f"history.pushState('old', '', '/a?b'); scrollTo(0, 99); {clinging}")
+    app.save({"main.js": f"{tall}; window.state = 'new'"})
+    seen = app.eval("[state, location.href, history.state, scrollY]")
+    assert json.loads(seen) == ["new", f"{app.url}/a?b", None, 0]
+
+
+def test_a_new_version_is_loaded_in_the_same_frame(app):
+    app.eval("history.pushState(null, '', '/plain')")
+    frame = "document.querySelector('iframe')"
+
+    def keeps_its_frame():  # On a busy machine, a page that is slow to answer is replaced.
+        app.eval(f"{frame}.marked = true", "io")
+        app.save({"main.js": f"window.state = '{(state := uuid.uuid4())}'"})
+        assert app.eval("state") == f'"{state}"'
+        return app.eval(f"{frame}.marked", "io") == "true"
+
+    assert any(keeps_its_frame() for _ in range(5))
+
+
 def test_a_playground_loads_its_script_for_an_io_eval_and_the_output_lives_on(app):
     log = app.orchestrator.home / "access.log"
 
