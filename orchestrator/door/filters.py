@@ -34,16 +34,18 @@ class RoomFilter:
     def for_room(self, request: Request) -> Headers:
         host = request.index.get(b"host", b"")
         dropped = _with_those_named(_NOT_FOR_ROOMS, request.index)
-        headers = [(b"Host", host)]
+        headers, claimed = [(b"Host", host)], []
         for header in request.headers:
             name = header[0].lower()
-            if name in dropped or (name[0] in _THEIR_INITIALS and _THE_DOORS.match(name)):
+            if name[0] in _THEIR_INITIALS and _THE_DOORS.match(name):
+                claimed.append(name)
+            elif name in dropped:
                 continue
-            if name != b"cookie":
+            elif name != b"cookie":
                 headers.append(header)
             elif kept := self.cookies.cookie(header[1]):
                 headers.append((header[0], kept))
-        return headers + self._forwarding(request, host)
+        return headers + self._forwarding(request, host, claimed)
 
     def for_visitor(self, response: ResponseHead) -> Headers:
         dropped = _with_those_named(_NOT_FOR_VISITORS, response.index)
@@ -58,13 +60,14 @@ class RoomFilter:
                 headers.append((header[0], kept))
         return headers
 
-    def _forwarding(self, request: Request, host: bytes) -> Headers:
+    def _forwarding(self, request: Request, host: bytes, claimed: list[bytes]) -> Headers:
+        """`claimed` names those of the visitor's headers that are the door's to set."""
         stated = {b"X-Forwarded-Host": host, b"X-Forwarded-Proto": b"http"}
         if self.peer.is_front_proxy:
             # A front proxy vouches for the usual spellings, and passes the others on unseen.
-            for name, value in request.index.items():
+            for name in claimed:
                 if name == b"forwarded" or name.startswith(b"x-forwarded-"):
-                    stated[name.title()] = value
+                    stated[name.title()] = request.index[name]
         if address := self.peer.address:
             earlier = stated.get(b"X-Forwarded-For")
             stated[b"X-Forwarded-For"] = earlier + b", " + address if earlier else address

@@ -19,6 +19,7 @@ from orchestrator.door.peers import Peer
 from orchestrator.door.wire import Wire
 
 _MOST_KEPT = 256
+_MOST_MET = 2048
 _LARGEST_KEPT = 4096
 _MOST_HEADERS = 64
 # Only what httptools is sure to take in a target. Any other goes to it.
@@ -34,6 +35,8 @@ class KnownHeads:
     def __init__(self) -> None:
         self._requests: dict[tuple[bytes | None, bytes, bytes], RequestHead] = {}
         self._responses: dict[bytes, ResponseHead] = {}
+        self._met: set[int] = set()
+        """The hashes of heads that have come. One that comes only once would push others out."""
 
     def take_request(self, visitor: Wire, peer: Peer) -> RequestHead | None:
         # Old clients end a body with a blank line.
@@ -48,7 +51,7 @@ class KnownHeads:
             head = known.with_target(start[2], size)
         else:
             head = read_request_head(visitor, raw + END)
-            _keep(self._requests, key, head, head.request.headers)
+            self._keep(self._requests, key, head, head.request.headers)
         visitor.buffer = rest  # Only now, since a refusal looks at what was sent.
         return head
 
@@ -62,12 +65,15 @@ class KnownHeads:
         if known := self._responses.get(raw):
             return known
         head = read_response_head(room, raw + END, method)
-        _keep(self._responses, raw, head, head.headers)
+        self._keep(self._responses, raw, head, head.headers)
         return head
 
-
-def _keep(heads: dict[Key, Head], key: Key, head: Head, headers: Headers) -> None:
-    if len(headers) <= _MOST_HEADERS:
-        if len(heads) >= _MOST_KEPT:
-            heads.clear()
-        heads[key] = head
+    def _keep(self, heads: dict[Key, Head], key: Key, head: Head, headers: Headers) -> None:
+        if (mark := hash(key)) not in self._met:
+            if len(self._met) >= _MOST_MET:
+                self._met.clear()
+            self._met.add(mark)
+        elif len(headers) <= _MOST_HEADERS:
+            if len(heads) >= _MOST_KEPT:
+                heads.clear()
+            heads[key] = head

@@ -44,7 +44,7 @@ def tokens(value: bytes | None) -> Sequence[bytes]:
 
 def as_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
     """Headers as they go on the wire, each with its line's end."""
-    return b"".join([b"%b: %b\r\n" % header for header in headers])
+    return b"\r\n".join([*map(b": ".join, headers), b""])
 
 
 def own_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:

@@ -180,7 +180,7 @@ async def test_a_head_that_has_come_before_is_treated_as_a_new_one_would_be(
 ) -> None:
     lines = (*lines_of(headers), "Cookie: a=1; tent_id=2")
     outcomes = []
-    for earlier in ([], ["GET /first", "HEAD /first", "POST /first"]):
+    for earlier in ([], ["GET /first", "HEAD /first", "POST /first"] * 2):
         async with open_rig() as rig:
             rig.user = "bob"
             for to in earlier:
