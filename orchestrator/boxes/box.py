@@ -1,6 +1,7 @@
 """A box as its users see it. `keeper` makes it happen."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -203,9 +204,9 @@ class Box:
         self._on_state(self)
 
     @contextlib.contextmanager
-    def until_stopped(self) -> Iterator[None]:
-        """A block that is cancelled once the box has its `failure`."""
-        with trio.CancelScope() as scope:
+    def until_stopped(self, deadline: float = math.inf) -> Iterator[None]:
+        """A block that is cancelled once the box has its `failure`, or at the deadline."""
+        with trio.CancelScope(deadline=deadline) as scope:
             if self.failure:
                 scope.cancel()
             self._waiting.add(scope)

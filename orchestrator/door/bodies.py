@@ -141,6 +141,10 @@ class RequestBody(Body):
 
     async def receive(self, watch: Watch | None = None) -> bytes:
         limits = self._wire.limits
+        # A small body comes with its head, and needs no cancel scope.
+        if not self._has_more_at_hand and ((piece := self.take()) or self.is_over):
+            self._behind = max(self._behind - len(piece) / limits.body_bytes_per_second, 0)
+            return piece
         due = trio.current_time() - self._behind
         with trio.move_on_at(due + limits.stall_seconds):
             piece = await super().receive(watch)

@@ -72,7 +72,7 @@ class Desk:
         box, deadline = self._box, trio.current_time() + self._timeout
         patience = deadline - SPARED * self._timeout
         scope = Scope(function.kind, lambda: call.caller, patience, call.tables_read)
-        with box.until_stopped(), trio.move_on_at(deadline), self._open(scope) as number:
+        with box.until_stopped(deadline), self._open(scope) as number:
             self._frames.send(b"call", number, 0, message)
             end = await self._see_through(scope)
             if end.word == "throw":

@@ -39,14 +39,14 @@ async def answer_call(
             value = await run(call)
         except TentError as error:
             told = without_internals(error) if live and isinstance(error, ThrownError) else error
-            response = refusal(request, as_told(told, request.host, live=live))
+            refused = refusal(request, as_told(told, request.host, live=live))
+            status, headers, body = refused.status, refused.headers, refused.body
         else:
             charge.add_anyway(2 * len(value))
-            response = Response(200, JSON_HEADERS, b'{"ok":true,"value":%b}' % value)
+            status, headers, body = 200, JSON_HEADERS, b'{"ok":true,"value":%b}' % value
         if is_query:
-            headers = [*response.headers, *_freshness(call, stamp)]
-            response = Response(response.status, headers, response.body)
-        await exchange.respond(response)
+            headers = [*headers, *_freshness(call, stamp)]
+        await exchange.respond(Response(status, headers, body))
 
 
 def _freshness(call: Call, stamp: str) -> Headers:
