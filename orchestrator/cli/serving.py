@@ -120,6 +120,8 @@ def _run(
     # Every visitor and every box takes descriptors, and the usual 1,024 do not go far.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    # After each system call, the door waits this long for a thread that computes. Usually 5 ms.
+    sys.setswitchinterval(0.0005)
     try:
         trio.run(main)
     finally:
