@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.bench import measuring, report
 
-BENCHES = ("saves", "sizes", "evals", "door", "calls", "points", "undo", "crowd")
+BENCHES = ("saves", "sizes", "evals", "door", "busy_door", "calls", "points", "undo", "crowd")
 
 
 def main():

@@ -2,18 +2,30 @@
 
 import contextlib
 import itertools
+import sqlite3
 import statistics
 import subprocess
 import tempfile
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 
+from orchestrator.engine.store import catalog
+from orchestrator.engine.store.file import Connection
+from orchestrator.engine.store.ids import new_id
+from orchestrator.engine.values import spelled_time
 from tests.bench.door import CADDY, EVERY_CHECK_ON, ROUNDS, peer, requests_a_second, tool
-from tests.bench.measuring import LOCKED_DOWN, RATE, compare, note, quietly, record, timed
+from tests.bench.measuring import (
+    LOCKED_DOWN,
+    RATE,
+    compare,
+    note,
+    quietly,
+    record,
+    repeating,
+    timed,
+)
 from tests.support.orchestrator import Orchestrator, run_tentbox, write_files
 
 FEW, MANY, BATCH = 1000, 1_000_000, 2000
@@ -74,14 +86,33 @@ POST = 'wrk.method = "POST"; wrk.body = "{}"; wrk.headers["Content-Type"] = "app
 
 
 def filled(tentbox, id, rows):
-    """With 20 rows for each author."""
+    """With 20 rows for each author. Calls would take minutes over a million, so SQL adds them."""
     app = tentbox.create({"tent.ts": DEFINITIONS, "index.html": "<h1>Notes</h1>"}, id=id)
-    began = time.perf_counter()
-    for start in range(0, rows, BATCH):
-        batch = {"from": start, "to": min(start + BATCH, rows), "authors": rows // 20}
-        answer = app.invoke("fill", batch)
+    app.sleep()
+    path = tentbox.home / id / "data" / "store.db"
+    with contextlib.closing(sqlite3.connect(path, factory=Connection)) as store, store:
+        store.execute("PRAGMA cache_size = -500000")
+        key = f"{catalog.load(store).id_key}1".encode()  # of the first table
+
+        def row(n):
+            now, body = (
+                spelled_time(datetime.now(UTC)),
+                f"Note {n}, which is of about the usual length",
+            )
+            return n + 1, new_id(key, n + 1), now, now, None, body, f"a{n % (rows // 20)}"
+
+        store.executemany("INSERT INTO t1 VALUES (?, ?, ?, ?, ?, ?, ?)", map(row, range(rows)))
+        store.execute("UPDATE changes SET count = ?", (rows,))
+    return app
+
+
+def bench_adding(app):
+    def add():
+        answer = app.invoke("fill", {"from": 0, "to": BATCH, "authors": 100})
         assert answer["ok"], answer
-    return app, rows / (time.perf_counter() - began)
+
+    seconds = statistics.median(timed(add)() for _ in range(5))
+    note(f"Rows added to those, {BATCH:,} to a call", BATCH / seconds, RATE)
 
 
 @contextlib.contextmanager
@@ -141,26 +172,11 @@ def bench_size(small, large):
             ("A query", by_author(few, FEW)),
         ):
             alone = iter([ask() for _ in range(1001)])
-            with repeating(scan, 4) as scans:
+            with repeating(*[scan] * 4) as seconds:
                 busy = iter([ask() for _ in range(1001)])
+            scans = itertools.chain(*seconds)
             during = f"{what}, during another's scans of {statistics.median(scans) * 1000:,.0f} ms"
             compare(during, busy.__next__, "none", alone.__next__, 1000)
-
-
-@contextlib.contextmanager
-def repeating(measure, at_once):
-    seconds, enough = [], threading.Event()
-
-    def repeat():
-        while not enough.is_set():
-            seconds.append(measure())
-
-    with ThreadPoolExecutor(at_once) as threads:
-        running = [threads.submit(repeat) for _ in range(at_once)]
-        yield seconds
-        enough.set()
-    for one in running:
-        one.result()
 
 
 def main():
@@ -168,11 +184,11 @@ def main():
         top = Path(folder)
         images = run_tentbox("images", "build", "--json", "--home", top / "home").json["value"]
         with Orchestrator(top / "home", config=EVERY_CHECK_ON) as tentbox:
-            small, _ = filled(tentbox, "small", FEW)
+            small = filled(tentbox, "small", FEW)
             with plain_node(top, images["tent"]) as port:
                 bench_rate(small, port)
-            large, rate = filled(tentbox, "large", MANY)
+            large = filled(tentbox, "large", MANY)
             size = (tentbox.home / "large" / "data" / "store.db").stat().st_size
-            note("Rows added, 2,000 to a call", rate, RATE)
             note(f"A store of {MANY:,} rows", size / 2**20, "MB")
             bench_size(small, large)
+            bench_adding(large)

@@ -2,12 +2,10 @@
 
 import contextlib
 import getpass
-import os
 import random
 import re
 import shutil
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,9 +13,11 @@ from pathlib import Path
 
 import httpx
 
+from tests.bench.measuring import RATE, record
 from tests.support.orchestrator import Orchestrator, eventually, write_files
 
-ROUNDS, SECONDS = 5, 2
+ROUNDS, SECONDS = 5, 1
+CONNECTIONS = 32
 # Behind a front proxy previews are private. The rate is checked, and never reached.
 EVERY_CHECK_ON = """
 boxes.warm = 0
@@ -25,7 +25,9 @@ boxes.warm = 0
 front_proxies = ["127.0.0.1"]
 rate = 1_000_000
 """
-FILES = {"small.js": b"//" + b"a" * 1022, "large.png": random.Random(0).randbytes(100 * 1024)}
+# No proxy compresses a picture, so all three send the same bytes.
+FILES = {"small.png": random.Random(0).randbytes(1024)}
+BODIES = {"/api": b"a" * 1024, "/small.png": FILES["small.png"]}
 # The peers cannot be dialled by a room, so it also listens in its /tmp.
 SERVER = """
 import http from 'node:http'
@@ -66,7 +68,6 @@ http {{
     server {{
         listen 127.0.0.1:{port};
         root {top};
-        location = /large.png {{ sendfile on; tcp_nopush on; }}
         location = /api {{
             proxy_pass http://room; proxy_http_version 1.1; proxy_set_header Connection "";
         }}
@@ -89,7 +90,6 @@ CHROMIUMS = {
     "Accept-Language": "en-US,en;q=0.9",
 }
 # The door reads equal heads once, and keeps far fewer than these. The room answers each in kind.
-NO_TWO_ALIKE = {**CHROMIUMS, "X-Number": "0"}
 NUMBERING = """
 local made, turn = {}, 0
 function init()
@@ -103,17 +103,7 @@ function request()
   return made[turn]
 end
 """
-ROWS = [
-    ("1 KB from the room", "/api", 1, {}),
-    ("1 KB from the room", "/api", 32, {}),
-    ("A file of 1 KB", "/small.js", 1, {}),
-    ("A file of 1 KB", "/small.js", 32, {}),
-    ("A file of 100 KB", "/large.png", 32, {}),
-    ("1 KB from the room, with Chromium's headers", "/api", 32, CHROMIUMS),
-    ("A file of 1 KB, with Chromium's headers", "/small.js", 32, CHROMIUMS),
-    ("1 KB from the room, no two heads alike", "/api", 32, NO_TWO_ALIKE),
-    ("A file of 1 KB, no two heads alike", "/small.js", 32, NO_TWO_ALIKE),
-]
+ROWS = {"1 KB from the room": "/api", "A file of 1 KB": "/small.png"}
 
 
 def tool(name):
@@ -125,7 +115,7 @@ def requests_a_second(port, path, connections, headers, lua=""):
     lines = [part for name, value in headers.items() for part in ("-H", f"{name}: {value}")]
     command = [tool("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", *lines]
     with tempfile.NamedTemporaryFile("w") as script:
-        print(NUMBERING if "X-Number" in headers else lua, file=script, flush=True)
+        print(lua, file=script, flush=True)
         command += ["-s", script.name, f"http://127.0.0.1:{port}{path}"]
         said = subprocess.check_output(command, text=True)
     assert "Non-2xx" not in said, said
@@ -154,38 +144,47 @@ def peer(top, room, template, *command):
             process.terminate()
 
 
+def visited_app(tentbox):
+    """With the headers of a Chromium that has followed a signed link to it."""
+    public = {f"public/{name}": content for name, content in FILES.items()}
+    app = tentbox.create({"index.html": "", "server.js": SERVER, **public}, id="app")
+    cookies = f"tent_id=secret; theme=dark; {app.session('ada')['cookie']}"
+    app.wake()
+    return app, {"Host": "app.localhost", **CHROMIUMS, "Cookie": cookies}
+
+
 @contextlib.contextmanager
 def three_proxies(top):
-    """Their ports, and the headers of a visitor who has followed a signed link."""
+    """Their ports, and the headers of a visitor."""
     caddy = (CADDY, tool("caddy"), "run", "--adapter", "caddyfile", "--config")
     nginx = (NGINX, tool("nginx"), "-c")
     write_files(top, FILES)
     with Orchestrator(top / "home", config=EVERY_CHECK_ON) as tentbox:
-        public = {f"public/{name}": content for name, content in FILES.items()}
-        app = tentbox.create({"index.html": "", "server.js": SERVER, **public}, id="app")
-        entered = tentbox.visit(app.call("GET", "/url?as=ada")["value"])
-        session = entered.headers["set-cookie"].partition(";")[0]
-        headers = {"Host": "app.localhost", "Cookie": f"tent_id=secret; theme=dark; {session}"}
-        app.wake()
+        app, headers = visited_app(tentbox)
         inspect = ["docker", "inspect", "--format", "{{.State.Pid}}", app.boxes("room")[0]["id"]]
         room = f"/proc/{int(subprocess.check_output(inspect))}/root/tmp/room.sock"
         with peer(top, room, *caddy) as caddys, peer(top, room, *nginx) as nginxs:
             yield (tentbox.port, caddys, nginxs), headers
 
 
+def by_turns(ports, path, headers, lua="", rounds=ROUNDS):
+    """The rates of each proxy."""
+    turns = [
+        [requests_a_second(port, path, CONNECTIONS, headers, lua) for port in ports]
+        for _ in range(rounds)
+    ]
+    return zip(*turns, strict=True)
+
+
 def main():
-    print(f"\nRequests a second, the median of {ROUNDS} turns, on {os.cpu_count()} cores.\n")
-    print("| Request | Connections | The door | Caddy | nginx | Of Caddy | Of nginx |")
-    print("|---|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as top, three_proxies(Path(top)) as (ports, visitors):
-        for what, path, connections, more in ROWS:
-            turns = [
-                [requests_a_second(port, path, connections, visitors | more) for port in ports]
-                for _ in range(ROUNDS + 1)
-            ]
-            door, caddy, nginx = map(statistics.median, zip(*turns[1:], strict=True))
-            print(
-                f"| {what} | {connections} | {door:,.0f} | {caddy:,.0f} | {nginx:,.0f}"
-                f" | {door / caddy:.2f} | {door / nginx:.2f} |",
-                flush=True,
-            )
+    with tempfile.TemporaryDirectory() as top, three_proxies(Path(top)) as (ports, headers):
+        for what, path in ROWS.items():
+            for port in ports:
+                url = f"http://127.0.0.1:{port}{path}"
+                assert httpx.get(url, headers=headers, trust_env=False).content == BODIES[path]
+            by_turns(ports, path, headers, rounds=1)
+            door, caddy, nginx = by_turns(ports, path, headers)
+            record(what, door, "Caddy", caddy, RATE, must=1)
+            record(what, door, "nginx with one worker", nginx, RATE, aim=0.5)
+            door, caddy = by_turns(ports[:2], path, headers, NUMBERING)
+            record(f"{what}, no two heads alike", door, "Caddy", caddy, RATE, must=1)

@@ -1,8 +1,11 @@
 """Measures by turns with a peer, and keeps each result for the report."""
 
+import contextlib
 import statistics
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tests.support.orchestrator import eventually
@@ -88,6 +91,24 @@ def timed(act):
         return time.perf_counter() - began
 
     return measure
+
+
+@contextlib.contextmanager
+def repeating(*measures):
+    """Each goes on in a thread until the block ends. Gives a list of seconds for each."""
+    seconds, enough = [[] for _ in measures], threading.Event()
+
+    def repeat(measure, taken):
+        while not enough.is_set():
+            taken.append(measure())
+
+    with ThreadPoolExecutor(len(measures)) as threads:
+        running = threads.map(repeat, measures, seconds)
+        try:
+            yield seconds
+        finally:
+            enough.set()
+    list(running)
 
 
 def quietly(*command):

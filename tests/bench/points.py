@@ -72,7 +72,7 @@ def main():
         Orchestrator(Path(top, "home")) as tentbox,
     ):
         bench = Bench(tentbox, Path(top, "copy"))
-        compare("The first point", bench.first_point, COMMIT, bench.first_commit, 3)
+        compare("The first point", bench.first_point, COMMIT, bench.first_commit, 2)
         compare(
             "A point after a one-file edit", bench.next_point, COMMIT, bench.next_commit, 50, must=1
         )

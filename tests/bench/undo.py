@@ -12,13 +12,12 @@ from tests.bench.measuring import compare, timed, until_warm
 from tests.support.orchestrator import Orchestrator
 from tests.turns.scripted import undo
 
-ROUNDS = 9
+ROUNDS = 5
 
 
 def bench(tentbox, top, rows):
-    app, _ = filled(tentbox, f"rows-{rows}", rows)
+    app = filled(tentbox, f"rows-{rows}", rows)
     store, numbers = tentbox.home / app.id / "data" / "store.db", itertools.count()
-    app.sleep()  # which moves the rows from the log into the file
 
     def edit():
         number = next(numbers)
@@ -38,7 +37,7 @@ def bench(tentbox, top, rows):
     def rebuild_and_copy():
         edit()
         assert app.build()["ok"]
-        with shutil.copy(store, top / "copy.db").open("rb") as copy:
+        with shutil.copyfile(store, top / "copy.db").open("rb") as copy:
             os.fsync(copy.fileno())
 
     def peer():
