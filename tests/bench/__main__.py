@@ -6,7 +6,20 @@ from pathlib import Path
 
 from tests.bench import measuring, report
 
-BENCHES = ("saves", "sizes", "evals", "door", "busy_door", "calls", "points", "undo", "crowd")
+BENCHES = (
+    "starts",
+    "peer",
+    "saves",
+    "sizes",
+    "evals",
+    "door",
+    "busy_door",
+    "calls",
+    "points",
+    "undo",
+    "crowd",
+    "memory",
+)
 
 
 def main():
