@@ -48,7 +48,7 @@ docker:
 docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HOST
 	@images/docker-host.sh
 
-bench: setup ## Run the benchmarks, each beside its peer (needs caddy, nginx and wrk; ARGS names some)
+bench: setup ## Run the benchmarks, each beside its peer (needs caddy, chromium-headless-shell, nginx and wrk; ARGS names some)
 	$(WITH_DOCKER) exec $(BIN)/python -m tests.bench $(ARGS)
 
 soak: setup ## Do 20 minutes of mixed work, and fail if memory, descriptors, containers or disk grow

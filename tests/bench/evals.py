@@ -121,7 +121,7 @@ def bench_save(app, ask, vite, page):
 
     ours, peer = until_seen(app.project, by_an_eval), until_seen(vite.project, by_reloading)
     what = "Save, to an eval that sees it"
-    compare(what, ours, "Vite's dev server, and a reload", peer, 15, must=2, aim=1)
+    compare(what, ours, "Vite's dev server, and a reload", peer, 21, must=2, aim=1)
 
 
 def bench_round_trip(ask, page):
