@@ -44,7 +44,8 @@ class Bench:
     def first_point(self):
         if self.app:
             self.app.rm()
-        self.app = self.tentbox.create(FILES)
+        self.app = self.tentbox.create({"index.html": ""})
+        self.app.save(FILES)  # A point needs no build of them, and that would take long.
         time.sleep(SETTLES_IN_NS / 1e9)
         return self.point()
 
@@ -72,8 +73,11 @@ def main():
         Orchestrator(Path(top, "home")) as tentbox,
     ):
         bench = Bench(tentbox, Path(top, "copy"))
-        compare("The first point", bench.first_point, COMMIT, bench.first_commit, 2)
+        compare("The first point", bench.first_point, COMMIT, bench.first_commit, 3)
         compare(
-            "A point after a one-file edit", bench.next_point, COMMIT, bench.next_commit, 50, must=1
+            "A point after a one-file edit", bench.next_point, COMMIT, bench.next_commit, 30, must=1
         )
-        compare("The same after a sleep", bench.point_after_a_sleep, COMMIT, bench.next_commit, 10)
+        compare("The same after a sleep", bench.point_after_a_sleep, COMMIT, bench.next_commit, 5)
+        *_, before, after = bench.app.call("GET", "/history")["value"]
+        diff = bench.app.call("GET", "/diff", params={"a": before["id"], "b": after["id"]})
+        assert [one["path"] for one in diff["value"]] == [EDITED]
