@@ -9,7 +9,7 @@ from orchestrator.base.shapes.watching import LogLine
 from orchestrator.door import AssetCache, Exchange, FrameRule, Request, Traffic
 from orchestrator.pages import built
 from orchestrator.pages.calls import Call, answer_call, call, nothing_here
-from orchestrator.workspaces.signed_links import ENTER, SignedLinks
+from orchestrator.workspaces.entrances.signed_links import ENTER, SignedLinks
 from orchestrator.workspaces.workspaces import Workspaces
 
 CALLS = "/_t/console/"

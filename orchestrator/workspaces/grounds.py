@@ -16,9 +16,9 @@ from orchestrator.door import Door
 from orchestrator.evals.watcher import Watcher
 from orchestrator.turns.site import Staff
 from orchestrator.workspaces.access import Access
-from orchestrator.workspaces.addresses import Addresses
-from orchestrator.workspaces.console_links import ConsoleLinks
 from orchestrator.workspaces.counting import Counting
+from orchestrator.workspaces.entrances.addresses import Addresses
+from orchestrator.workspaces.entrances.console_links import ConsoleLinks
 from orchestrator.workspaces.records import Records
 
 

@@ -33,15 +33,15 @@ from orchestrator.turns.ready import ready_agents
 from orchestrator.turns.site import Staff
 from orchestrator.turns.threads import check_shape
 from orchestrator.workspaces.access import Access, Identify, May
-from orchestrator.workspaces.addresses import Addresses
-from orchestrator.workspaces.console_links import ConsoleLinks
 from orchestrator.workspaces.counting import CountingHook, open_counting
+from orchestrator.workspaces.entrances.addresses import Addresses
+from orchestrator.workspaces.entrances.console_links import ConsoleLinks
+from orchestrator.workspaces.entrances.signed_links import SignedLinks
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.metrics import Metrics
 from orchestrator.workspaces.records import Records
 from orchestrator.workspaces.registry import Registry
 from orchestrator.workspaces.seeds import find_templates
-from orchestrator.workspaces.signed_links import SignedLinks
 from orchestrator.workspaces.workspaces import Workspaces
 
 logger = logging.getLogger(__name__)

@@ -40,19 +40,19 @@ from orchestrator.turns.records import TurnRecords
 from orchestrator.turns.site import Parts
 from orchestrator.turns.snapshots import Snapshots
 from orchestrator.turns.turns import Turns
-from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import totals
 from orchestrator.workspaces.editing import take_space_for
-from orchestrator.workspaces.entrances import Entrances
+from orchestrator.workspaces.entrances.addresses import Entrance
+from orchestrator.workspaces.entrances.entrances import Entrances
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.live_parts import LiveParts
-from orchestrator.workspaces.outcome import Retry
-from orchestrator.workspaces.preview import Preview
+from orchestrator.workspaces.parts.live_parts import LiveParts
+from orchestrator.workspaces.parts.outcome import Retry
+from orchestrator.workspaces.parts.preview import Preview
+from orchestrator.workspaces.parts.secrets import Secrets
+from orchestrator.workspaces.parts.settings import Settings
+from orchestrator.workspaces.parts.still import Still
+from orchestrator.workspaces.parts.stored_log import StoredLog
 from orchestrator.workspaces.records import Record
-from orchestrator.workspaces.secrets import Secrets
-from orchestrator.workspaces.settings import Settings
-from orchestrator.workspaces.still import Still
-from orchestrator.workspaces.stored_log import StoredLog
 
 # A box that was stopped, or a daemon that is restarting, is nothing for an agent to mend.
 PAUSES_BEFORE_A_VERDICT = (0.0, 1.0, 5.0)

@@ -6,8 +6,8 @@ import pytest
 from orchestrator import Code, TentError
 from orchestrator.base.database import MIGRATIONS, open_database
 from orchestrator.base.shapes.workspaces import SecretInfo
+from orchestrator.workspaces.parts.secrets import Secrets
 from orchestrator.workspaces.records import Records, StoredSettings
-from orchestrator.workspaces.secrets import Secrets
 
 
 async def test_a_database_is_versioned_and_keeps_its_rows(tmp_path):

@@ -9,8 +9,8 @@ from orchestrator.base.database import open_database
 from orchestrator.base.shapes.workspaces import SecretInfo
 from orchestrator.engine.outside.secret import Binding
 from orchestrator.engine.outside.urls import Url
+from orchestrator.workspaces.parts.secrets import MAX_SECRETS, MAX_VALUE, Secrets
 from orchestrator.workspaces.records import Record, Records
-from orchestrator.workspaces.secrets import MAX_SECRETS, MAX_VALUE, Secrets
 
 VALUE = "sk_test_4eC39HqLyjWDarjtT1zdp7dc"
 

@@ -2,9 +2,9 @@
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import OPERATOR, Caller
-from orchestrator.workspaces.addresses import Entrance
+from orchestrator.workspaces.entrances.addresses import Entrance
+from orchestrator.workspaces.entrances.signed_links import check_path
 from orchestrator.workspaces.operations.base import Operations
-from orchestrator.workspaces.signed_links import check_path
 
 
 class LinkOperations(Operations):

@@ -7,8 +7,8 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller
 from orchestrator.door import Exchange, FrameRule, Request, Traffic
 from orchestrator.workspaces.access import Access
+from orchestrator.workspaces.entrances.signed_links import ENTER, SignedLinks
 from orchestrator.workspaces.records import Record
-from orchestrator.workspaces.signed_links import ENTER, SignedLinks
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,13 +10,13 @@ from orchestrator.engine.inspect import InspectTokens
 from orchestrator.evals.browser import Pages
 from orchestrator.playground.calls import Edited
 from orchestrator.playground.routes import Playground
-from orchestrator.workspaces.addresses import Addresses, Entrance, spelled_origin
 from orchestrator.workspaces.counting import Meters
+from orchestrator.workspaces.entrances.addresses import Addresses, Entrance, spelled_origin
+from orchestrator.workspaces.entrances.playground_sites import BoxsPlayground, PersonsPlayground
+from orchestrator.workspaces.entrances.signed_links import SignedLinks
+from orchestrator.workspaces.entrances.sites import Admission, BoxsSite, VisitorsSite
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.playground_sites import BoxsPlayground, PersonsPlayground
 from orchestrator.workspaces.records import Record
-from orchestrator.workspaces.signed_links import SignedLinks
-from orchestrator.workspaces.sites import Admission, BoxsSite, VisitorsSite
 
 
 class Entrances:

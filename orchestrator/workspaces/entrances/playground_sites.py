@@ -9,8 +9,8 @@ from orchestrator.base.names import Caller
 from orchestrator.door import Exchange, FrameRule, Request, Traffic
 from orchestrator.playground.calls import BoxsCalls, Edited, PersonsCalls
 from orchestrator.playground.routes import Playground
-from orchestrator.workspaces.signed_links import ENTER, bearer_token
-from orchestrator.workspaces.sites import Admission
+from orchestrator.workspaces.entrances.signed_links import ENTER, bearer_token
+from orchestrator.workspaces.entrances.sites import Admission
 
 _NOT_FRAMED = FrameRule((), live=False)
 

@@ -5,8 +5,8 @@ import secrets
 from orchestrator.base.config import DoorConfig, host_of
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import OPERATOR
+from orchestrator.workspaces.entrances.signed_links import SignedLinks
 from orchestrator.workspaces.records import Records
-from orchestrator.workspaces.signed_links import SignedLinks
 
 
 class ConsoleLinks(SignedLinks):

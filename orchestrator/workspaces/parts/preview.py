@@ -21,7 +21,7 @@ from orchestrator.engine.engine import Engine
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.engine.rooms import Rooms
-from orchestrator.workspaces.outcome import Outcome, Retry
+from orchestrator.workspaces.parts.outcome import Outcome, Retry
 from orchestrator.workspaces.records import LastBuild, Records
 
 # A response that was chosen from one bundle may be sent after the next has taken over.

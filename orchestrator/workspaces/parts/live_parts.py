@@ -25,12 +25,12 @@ from orchestrator.publishing.records import ReleaseRecords
 from orchestrator.publishing.targets.sender import Sender
 from orchestrator.turns.records import TurnRecords
 from orchestrator.turns.turns import Turns
-from orchestrator.workspaces.addresses import Entrance
 from orchestrator.workspaces.counting import Meter
+from orchestrator.workspaces.entrances.addresses import Entrance
 from orchestrator.workspaces.grounds import Grounds
-from orchestrator.workspaces.secrets import Secrets
-from orchestrator.workspaces.settings import Settings
-from orchestrator.workspaces.stored_log import StoredLog
+from orchestrator.workspaces.parts.secrets import Secrets
+from orchestrator.workspaces.parts.settings import Settings
+from orchestrator.workspaces.parts.stored_log import StoredLog
 
 
 class Publishable(Protocol):

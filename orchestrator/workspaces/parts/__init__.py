@@ -1,0 +1,1 @@
+"""The parts of one workspace that have no folder of their own."""
