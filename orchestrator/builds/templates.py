@@ -1,7 +1,7 @@
 """A template is built once, and the workspaces that are made from it start with that bundle."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,8 +31,9 @@ class TemplateBuild:
     whose box would be given the very same. So no workspace has a say in another's bundle.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_the_operators: bool) -> None:
         self._folder = folder
+        self._is_the_operators = is_the_operators
         self._bundles = Bundles(folder)
         self._kept: _Kept | None = None
         self._linking = trio.Lock()
@@ -76,7 +77,9 @@ class TemplateBuild:
         return None
 
     async def _keep(self, built: Built, packages: PackageSet | None) -> None:
-        if not (bundle := built.bundle):
+        bundle = built.bundle
+        # Unlike ours, its build may draw a key for the server, which no two owners may share.
+        if not bundle or (self._is_the_operators and bundle.description.server):
             return
 
         def store() -> _Kept:
@@ -94,7 +97,7 @@ class TemplateBuild:
 
 @contextlib.asynccontextmanager
 async def open_template_builds(
-    folder: Path, names: Iterable[str]
+    folder: Path, names: Iterable[str], operators: Container[str]
 ) -> AsyncIterator[Mapping[str, TemplateBuild]]:
     """None outlasts the orchestrator, whose successor may have another image or other settings."""
 
@@ -104,6 +107,9 @@ async def open_template_builds(
 
     await clear()
     try:
-        yield {name: TemplateBuild(folder / str(number)) for number, name in enumerate(names)}
+        yield {
+            name: TemplateBuild(folder / str(number), name in operators)
+            for number, name in enumerate(names)
+        }
     finally:
         await clear()

@@ -116,7 +116,9 @@ async def run_workspaces(
             access=Access(identify, may, config.door.previews_are_open, config.trusted),
             console=ConsoleLinks(config.door, listen.port, records),
             templates=templates,
-            template_builds=await enter(open_template_builds(home.template_builds, templates)),
+            template_builds=await enter(
+                open_template_builds(home.template_builds, templates, config.templates)
+            ),
         )
         nursery = await enter(open_nursery())
         registry = Registry(grounds, nursery)

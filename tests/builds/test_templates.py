@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.host_node import host_path  # noqa: F401
 from tests.support.orchestrator import containers_of, eventually, write_files
-from tests.support.registry import open_registry, server_using
+from tests.support.registry import open_registry
 
 SHOP = {
     "index.html": "<h1>Shop</h1><script type=module src=/main.js></script>",
@@ -51,6 +51,12 @@ def test_a_template_is_built_once_until_it_changes_and_no_workspace_has_a_say(st
     assert tentbox.create(template="shop").version == changed.version
     later.sleep()
     assert "One" in later.get("/main.js").text
+
+
+def test_no_two_workspaces_share_a_server_that_the_operators_template_builds(start_shop):
+    tentbox = start_shop(SHOP | {"server.js": "export default { fetch: () => new Response() }"})
+    versions = {tentbox.create(template="shop").version for _ in range(2)}
+    assert len(versions - {None}) == 2
 
 
 @pytest.mark.slow
@@ -112,7 +118,7 @@ def test_what_is_saved_while_packages_are_installed_reaches_no_other_workspace(s
     with open_registry() as registry, ThreadPoolExecutor() as threads:
         registry.publish("greet")
         registry.interfere = lambda handler: arrived.set() or not go_on.wait(90)
-        files = SHOP | server_using("greet", dependencies={"greet": "1"})
+        files = SHOP | {"package.json": '{"dependencies": {"greet": "1"}}'}
         tentbox = start_shop(files, f'boxes.warm = 0\npackages.registry = "{registry.url}"')
         creating = threads.submit(tentbox.create, template="shop", id="first")
         assert arrived.wait(90)
@@ -123,7 +129,6 @@ def test_what_is_saved_while_packages_are_installed_reaches_no_other_workspace(s
         second, third = (tentbox.create(template="shop") for _ in range(2))
         assert (third.version, third.boxes()) == (second.version, [])
         assert "One" in third.get("/main.js").text
-        assert third.get("/api").text == "greet@1.0.0"
 
 
 @pytest.mark.slow
