@@ -25,12 +25,14 @@ let socket, latest, asks = 1e6
 const waiting = new Map()
 const emit = net.Socket.prototype.emit
 net.Socket.prototype.emit = function (event, data, ...more) {
-  const head = event === 'data' &&
-    /^(call|value|error|begun) (\\d+) (\\d+) \\d+\\n(.*)/.exec(data)
-  if (head) socket = this
-  if (head?.[1] === 'call') latest = Number(head[2])
-  if (head) {
-    waiting.get(Number(head[3]))?.(head[1] === 'begun' ? Number(head[2]) : JSON.parse(head[4]))
+  // One read can hold several messages.
+  let rest = event === 'data' ? data.toString('latin1') : '', head
+  while ((head = /^(call|value|error|begun) (\\d+) (\\d+) (\\d+)\\n/.exec(rest))) {
+    const end = head[0].length + Number(head[4]), body = rest.slice(head[0].length, end)
+    socket = this
+    if (head[1] === 'call') latest = Number(head[2])
+    waiting.get(Number(head[3]))?.(head[1] === 'begun' ? Number(head[2]) : JSON.parse(body))
+    rest = rest.slice(end)
   }
   return emit.call(this, event, data, ...more)
 }
