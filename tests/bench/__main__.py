@@ -39,8 +39,8 @@ def main():
     tables = "\n".join(f"## {name}\n\n{report.as_tables(one)}" for name, one in by_bench.items())
     print(f"\nEach figure is the median / the slowest twentieth.\n\n{tables}")
     results = [one for results in by_bench.values() for one in results]
-    aimed = [one for one in results if getattr(one, "aim", None)]
-    (asked.out / "performance.svg").write_text(report.as_plot(aimed))
+    bounded = [one for one in results if getattr(one, "must", None)]
+    (asked.out / "performance.svg").write_text(report.as_plot(bounded))
     print(f"The same is in {asked.out}, as performance.json and performance.svg.")
 
 
