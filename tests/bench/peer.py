@@ -5,7 +5,6 @@ takes its place here, which spares the peer that copy and the agent's start.
 """
 
 import contextlib
-import json
 import os
 import secrets
 import socket
@@ -108,32 +107,25 @@ def peers_turn(api, visitor, image):
 
 
 def main():
-    image, files = tent_image(), {"server.js": SERVER}
-    with tempfile.TemporaryDirectory() as scratch:
-        template = write_files(Path(scratch, "template"), files)
-        with (
-            open_peer(Path(scratch), image) as api,
-            httpx.Client(trust_env=False) as visitor,
-            open_product(f"templates.same = {json.dumps(str(template))}") as product,
-        ):
+    image, archive = tent_image(), tar_of({"server.js": SERVER})
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        open_peer(Path(scratch), image) as api,
+        httpx.Client(trust_env=False) as visitor,
+        open_product() as product,
+    ):
 
-            def ours(**source):
-                def create():
-                    product.count(id := product.create(**source))
-                    return id
+        def create():
+            product.count(id := product.create(archive=archive))
+            return id
 
-                product.settle()
-                took, id = milliseconds(create)
-                product.rm(id)
-                return took
+        def one_round():
+            product.settle()
+            took, id = milliseconds(create)
+            product.rm(id)
+            product.settle()
+            return took, peers_turn(api, visitor, image)
 
-            def one_round():
-                mine = ours(template="same"), ours(archive=tar_of(files))
-                product.settle()
-                return *mine, peers_turn(api, visitor, image)
-
-            rounds = [one_round() for _ in range(ROUNDS + 1)][1:]
-    of_template, of_files, peer = zip(*rounds, strict=True)
-    beside = ("OpenSandbox, without its agent", peer, "ms")
-    record("Create from a template, to a Node server's first answer", of_template, *beside)
-    record("Create from the user's files, to a Node server's first answer", of_files, *beside)
+        ours, peer = zip(*[one_round() for _ in range(ROUNDS + 1)][1:], strict=True)
+    what = "Create from the user's files, to a Node server's first answer"
+    record(what, ours, "OpenSandbox, without its agent", peer, "ms")
