@@ -111,7 +111,8 @@ class Worker:
             token.run_sync_soon(self._let_go, done)
 
         try:
-            trio.lowlevel.start_thread_soon(lambda: self._explaining(work), deliver, "store")
+            # With no name, which trio would set and reset by a system call each time.
+            trio.lowlevel.start_thread_soon(lambda: self._explaining(work), deliver)
         except BaseException:
             self._let_go(done)
             raise
