@@ -6,7 +6,6 @@ import stat
 import tarfile
 import time
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +14,7 @@ from orchestrator.backup.format import END, FORMAT, START, Digest
 from orchestrator.base.errors import Finding
 from orchestrator.base.folders import Folder
 from orchestrator.base.quantities import KB
+from orchestrator.base.shapes.turns import now
 
 PIECE = 256 * KB
 _DEPTH = 64
@@ -28,8 +28,7 @@ class Writer:
         self._go_on = go_on
         self._digest = Digest()
         self._unwritten = bytearray()
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        self._add_json(START, {"format": FORMAT, "tentbox": version("tentbox"), "time": now})
+        self._add_json(START, {"format": FORMAT, "tentbox": version("tentbox"), "time": now()})
 
     def add_all_in(self, folder: Path) -> None:
         """Files that are one on the disk, as equal snapshots are, stay one."""

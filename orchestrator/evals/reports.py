@@ -4,7 +4,6 @@ import contextlib
 import json
 from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import NoReturn
@@ -15,6 +14,7 @@ from orchestrator.base.events import listening
 from orchestrator.base.folders import Folder, disk_errors
 from orchestrator.base.plain import plain
 from orchestrator.base.project import share_folder
+from orchestrator.base.shapes.turns import now
 from orchestrator.base.shapes.watching import LogLine
 from orchestrator.evals.evaluator import Evaluator
 from orchestrator.evals.subject import Subject
@@ -118,7 +118,7 @@ class Reports:
         status = {
             "format": FORMAT,
             "alive": self._alive,
-            "renewed": datetime.now(UTC).isoformat(timespec="seconds"),
+            "renewed": now(),
             "workspace": self._subject.id,
             "url": self._subject.url,
             "build": self._subject.build,

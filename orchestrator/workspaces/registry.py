@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,6 +13,7 @@ import trio
 from orchestrator.base.errors import Code, Finding, TentError
 from orchestrator.base.folders import disk_errors, remove_tree
 from orchestrator.base.names import Caller, check_id
+from orchestrator.base.shapes.turns import now
 from orchestrator.base.tasks import Background, one_round
 from orchestrator.boxes.pool import remove
 from orchestrator.door import Site
@@ -130,9 +130,8 @@ class Registry:
         if folder.is_symlink() or folder.exists():
             raise _taken(f"{folder} is in the way.", "or move that away")
         self._grounds.pool.accounts.check_another_workspace(owner)
-        now = datetime.now(UTC).isoformat(timespec="seconds")
         in_place = project if isinstance(project, Path) else None
-        record = Record(workspace_id, owner, now, in_place, receives=receives)
+        record = Record(workspace_id, owner, now(), in_place, receives=receives)
         with trio.CancelScope(shield=True), self._reserving(workspace_id):
             left_out = await self._make(record, folder, project)
             workspace = await self._open(replace(record, whole=True))
