@@ -66,7 +66,7 @@ class Home:
 
     @property
     def scratch(self) -> Path:
-        """For what is on its way into a workspace, and must not yet count for its owner."""
+        """For short-lived copies, which count for no owner and which no box may reach."""
         return self.path / "_scratch"
 
     @property

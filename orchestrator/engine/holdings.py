@@ -26,12 +26,14 @@ class Holdings:
     def __init__(
         self,
         folder: Path,
+        scratch: Path,
         side: Side,
         config: Config,
         tenant: Tenant,
         secrets: Callable[[], Awaitable[Mapping[str, Secret]]],
         check_space: Callable[[], None],
     ) -> None:
+        self.scratch = scratch
         self.side = side
         self.budget = Budget()
         self.changes = Changes()

@@ -97,6 +97,7 @@ class Workspace:
         self.secrets = Secrets(record.id, grounds.records)
         self.holdings = Holdings(
             folder / "data",
+            grounds.home.scratch,
             "test",
             grounds.config,
             tenant,

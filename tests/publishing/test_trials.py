@@ -1,9 +1,12 @@
 """A server that uses its data while it starts, before it has taken over and after."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.publishing.notebook import bodies, call, publish, tent, visit
 from tests.support.mock_hosts import MockService, http_answer
+from tests.support.orchestrator import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +18,9 @@ const { db, mail, services, transaction }: any = envOf(new Request('http://local
 const found = await db.notes.list()
 if (found.some((row: any) => row.poison)) throw new Error('choked on a row')
 await transaction(() => db.notes.add({ body: 'start' }))
-await services.shop.fetch('/')
+while (await (await services.shop.fetch('/')).text() === 'wait') {
+  await new Promise((done) => setTimeout(done, 100))
+}
 const letter = { to: 'ann@example.test', subject: 'Up', text: 'Up.' }
 for (const going of [() => services.shop.fetch('/', { method: 'POST' }), () => mail.send(letter)]) {
   await going().catch((error: Error) => console.log(error.message))
@@ -70,3 +75,16 @@ def test_so_is_a_new_version_of_the_preview(app, shop):
     assert app.build()["ok"]
     assert app.get().json() == ["mood"]
     assert (len(app.rows("notes")), methods(shop).count("POST")) == (2, 2)
+
+
+def test_the_copy_lies_far_from_every_box_and_goes_with_the_room(app, shop):
+    home, shop.answers["/"] = app.orchestrator.home, http_answer(body=b"wait")
+    with ThreadPoolExecutor() as threads:
+        published = threads.submit(publish, app)
+        eventually(lambda: shop.heard)
+        copies = list(home.glob("_scratch/trial-*.db"))
+        beside_boxes = list(home.glob("_boxes/*/*.db"))
+        shop.answers["/"] = http_answer()
+    assert published.result().get("version")
+    assert (len(copies), beside_boxes) == (1, [])
+    eventually(lambda: not list(home.glob("_scratch/trial-*")))

@@ -43,9 +43,7 @@ class Desk:
     ) -> None:
         definitions, server = bundle.description.definitions, bundle.description.server
         assert definitions
-        # Beside the folders that the box has, so that it goes with them.
-        trial = Trial(holdings, box.spec.folder / "trial.db") if on_trial else None
-        self.asks = Asks(definitions, holdings, trial)
+        self.asks = Asks(definitions, holdings, Trial(holdings) if on_trial else None)
         self._box = box
         self._has_server = bool(server and server.entry)
         self._budget = Budget()
@@ -65,7 +63,7 @@ class Desk:
                 await self._frames.read(stream, partial(self._take, nursery))
         finally:
             if trial := self.asks.trial:
-                await trial.store.close()
+                await trial.throw_away()
 
     async def call(self, call: Call, function: Function, message: bytes) -> bytes:
         """Its value as JSON, once all that it changed is on the disk."""

@@ -77,7 +77,15 @@ class LiveParts:
         self.side = LiveSide(
             folder / "live",
             self.boxes,
-            Holdings(folder / "live", "live", grounds.config, tenant, secrets, check_space),
+            Holdings(
+                folder / "live",
+                grounds.home.scratch,
+                "live",
+                grounds.config,
+                tenant,
+                secrets,
+                check_space,
+            ),
             self._dependencies(workspace.project),
             self._env,
             grounds.door.assets,
