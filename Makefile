@@ -9,23 +9,26 @@ WEB := orchestrator/pages/web
 PAGES := orchestrator/pages/dist/frame.js
 DENO := cd $(WEB) && DENO_TLS_CA_STORE=system,mozilla "$(CURDIR)/$(BIN)/deno" --quiet
 
-.PHONY: help demo test test-all test-projects lint lint-python lint-pages setup docker docker-host bench soak faults fuzz lock
+.PHONY: help demo test test-all test-projects test-kubernetes lint lint-python lint-pages setup docker docker-host bench soak faults fuzz lock
 
 help: ## Say what each target does
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 demo: setup ## Run `tentbox dev` on a copy of the React template (PORT=0 picks a free port)
 	@test -d .demo/app || { mkdir -p .demo && cp -r orchestrator/workspaces/templates/react .demo/app; }
 	@$(WITH_DOCKER) exec $(BIN)/tentbox dev .demo/app --home .demo/home $(if $(PORT),--port $(PORT))
 
 test: lint ## Run the linters, the type checkers and all but the slow tests (ARGS go to pytest)
-	$(WITH_DOCKER) exec $(PYTEST) -m "not slow" $(ARGS)
+	$(WITH_DOCKER) exec $(PYTEST) -m "not slow and not kubernetes" $(ARGS)
 
 test-all: lint ## The same with the slow tests
-	$(WITH_DOCKER) exec $(PYTEST) $(ARGS)
+	$(WITH_DOCKER) exec $(PYTEST) -m "not kubernetes" $(ARGS)
 
 test-projects: setup ## Build and use every real project: npm's templates, frameworks and servers
 	$(WITH_DOCKER) exec $(PYTEST) tests/projects $(ARGS)
+
+test-kubernetes: setup ## Run the tests that need Kubernetes on a disposable cluster, as root
+	$(WITH_DOCKER) exec $(BIN)/python -m tests.kubernetes.cluster $(ARGS)
 
 lint: setup lint-python lint-pages ## Run only the linters and the type checkers
 	$(WITH_DOCKER) $(BIN)/python -m tests.support.lint_typescript

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from orchestrator.base.home import shipped
+from tests.kubernetes.cluster.fixture import cluster  # noqa: F401
 from tests.support.forks import forking
 from tests.support.orchestrator import Orchestrator, run_tentbox
 from tests.support.outside import visitors_browser
@@ -45,6 +46,9 @@ def pytest_collection_modifyitems(items):
         "agents",
         "store",
     ]
+    for item in items:
+        if "cluster" in item.fixturenames:
+            item.add_marker("kubernetes")
     ranks = {folder: rank for rank, folder in enumerate(first)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(first)))
 

@@ -1,0 +1,1 @@
+"""A disposable Kubernetes cluster of two nodes, made of the real programs and namespaces."""
