@@ -15,7 +15,8 @@ from orchestrator.door.messages import Headers, Request, by_name, tokens
 from orchestrator.door.wire import Fault, Watch, Wire
 
 END = b"\r\n\r\n"
-_REQUEST_LINE = re.compile(rb"([A-Z_-]+) ([^ #]+) HTTP/1\.([01])\r\n")
+# httptools takes a first line with no version, so a target that could span lines could hold headers.
+_REQUEST_LINE = re.compile(rb"([A-Z_-]+) ([^\0- #]+) HTTP/1\.([01])\r\n")
 _STATUS_LINE = re.compile(rb"HTTP/1\.([01]) ([1-5]\d\d)[ \r]")
 _ABSOLUTE_TARGET = re.compile(rb"https?://([^/?]*)/?(.*)", re.IGNORECASE)
 _AUTHORITY = re.compile(rb"([\w.-]*|\[[0-9A-Fa-f:.]+\])(?::\d{0,5})?")

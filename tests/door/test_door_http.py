@@ -196,6 +196,7 @@ async def test_a_room_may_refuse_an_upload_without_reading_it(rig: Rig) -> None:
         message("GET / HTTP/2.0", f"Host: {HOST}"),
         message("GET / RTSP/1.0", f"Host: {HOST}"),
         message("GET /"),
+        message("GET /", "Tent-Caller:ada", "A:b HTTP/1.1", f"Host: {HOST}"),
         f"GET / HTTP/1.1\nHost: {HOST}\n\n".encode(),
         f"GET / HTTP/1.1\r\nHost: {HOST}\r\n\n".encode(),
         b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",

@@ -32,7 +32,7 @@ Packets = list[tuple[float, bytes]]
 
 def damaged(dice: Random, data: bytes) -> bytes:
     for _ in range(dice.choice([1, 1, 1, 2, 4])):
-        data = dice.choice([_scrap, _scrap, _byte, _line, _line, _word])(dice, data)
+        data = dice.choice([_scrap, _scrap, _byte, _line, _line, _word, _moved_word])(dice, data)
     return data
 
 
@@ -73,3 +73,11 @@ def _line(dice, data):
 def _word(dice, data):
     words = dice.choice(_WORDS)
     return re.sub(b"|".join(map(re.escape, words)), dice.choice(words), data, count=1)
+
+
+def _moved_word(dice, data):
+    """The first line's last word ends a line further down."""
+    first, ending, rest = data.partition(b"\r\n")
+    start, space, word = first.rpartition(b" ")
+    between = dice.choice([b"A:b", b"Tent-Caller:eve\r\nA:b", b"Content-Length:5\r\nA:b"])
+    return start + ending + between + space + word + ending + rest
