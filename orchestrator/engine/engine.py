@@ -84,18 +84,12 @@ class Engine:
         # A first version has nothing to displace, so its room waits for a request.
         needs_trial = self.version and bundle.description.server
         room = await self._rooms.try_out(bundle) if needs_trial else None
-        async with self._loading:
-            try:
+        with room.about_to_take_over() if room else contextlib.nullcontext():
+            async with self._loading:
                 if changes_tables:
                     await before_tables_change()
                     await self.holdings.change_tables(definitions)
-            except BaseException:
-                if room:
-                    room.box.stop()
-                raise
-            self.version, self._assets = bundle.version, Assets(bundle)
-            self._rooms.swap(room)
-            self.holdings.changes.note_new_version()
+                self._swap(bundle, room)
 
     @contextlib.asynccontextmanager
     async def trial(
@@ -112,12 +106,8 @@ class Engine:
         except TentError as error:
             message = f"The new room did not start, so nothing was changed. {error.message}"
             raise TentError(error.code, message, error.fix, error.findings) from None
-        try:
-            with room.box.usage:  # Or it could give way before it has taken over.
-                yield room
-        except BaseException:
-            room.box.stop()
-            raise
+        with room.about_to_take_over():
+            yield room
 
     async def switch(
         self,
@@ -142,9 +132,7 @@ class Engine:
                 if self._assets and bundle.version != self.version:
                     leaving = (trio.current_time() + OUTGOING_FOR, self._assets)
                     self._outgoing = [leaving, *self._outgoing][:OUTGOING_KEPT]
-                self.version, self._assets = bundle.version, Assets(bundle)
-                self._rooms.swap(room, even_if_unneeded=True)
-                self.holdings.changes.note_new_version()
+                self._swap(bundle, room, even_if_unneeded=True)
 
     def restore(self, version: str) -> None:
         """Serve a stored version, whose tables the store has. It is loaded when first needed."""
@@ -245,6 +233,11 @@ class Engine:
             charge.add(2 * len(message) + LEAST_CHARGED)  # It is copied on its way to the room.
             value = await self._in_a_room(_has_functions, hand_over)
         return await self.call(call) if value is None else value  # A new version has taken over.
+
+    def _swap(self, bundle: Bundle, room: Room | None, *, even_if_unneeded: bool = False) -> None:
+        self.version, self._assets = bundle.version, Assets(bundle)
+        self._rooms.swap(room, even_if_unneeded=even_if_unneeded)
+        self.holdings.changes.note_new_version()
 
     async def _served(self) -> Assets:
         if build := self._on_request():

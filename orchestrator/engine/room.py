@@ -1,7 +1,7 @@
 """One room: a box that runs one version's server and functions."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import trio
@@ -83,6 +83,16 @@ class Room:
         if self._desk:
             self._desk.asks.trial = None
         return True
+
+    @contextlib.contextmanager
+    def about_to_take_over(self) -> Iterator[None]:
+        """It does not give way during the block, and is stopped if that fails."""
+        try:
+            with self.box.usage:
+                yield
+        except BaseException:
+            self.box.stop()
+            raise
 
     async def ready(self) -> None:
         """Wait until it has started or, if it is paused, resumed."""

@@ -39,19 +39,15 @@ class Rooms:
         """A room that has started and stayed up for `seconds`. It is on trial until `swap`."""
         room = Room(self._boxes, bundle, self._supplies, self._note_end, env, on_trial=True)
         self._on_trial = room
-        try:
-            with room.box.usage:
-                await room.ready()
-                if seconds:
+        with room.about_to_take_over():
+            await room.ready()
+            if seconds:
+                await trio.sleep(seconds)
+                if trial := room.used_trial:  # Its time begins once it has its rows.
+                    async with trial.copying:
+                        pass
                     await trio.sleep(seconds)
-                    if trial := room.used_trial:  # Its time begins once it has its rows.
-                        async with trial.copying:
-                            pass
-                        await trio.sleep(seconds)
-                    await room.raise_if_dead_or_stuck()
-        except BaseException:
-            room.box.stop()
-            raise
+                await room.raise_if_dead_or_stuck()
         return room
 
     def swap(self, room: Room | None, *, even_if_unneeded: bool = False) -> None:
