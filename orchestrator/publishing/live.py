@@ -8,14 +8,13 @@ from pathlib import Path
 import trio
 
 from orchestrator.base.bundle import Bundle
-from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.tasks import Job
 from orchestrator.base.usage import Usage
 from orchestrator.boxes.view import Boxes
 from orchestrator.builds.bundles import Bundles
 from orchestrator.builds.packages.dependencies import Dependencies
-from orchestrator.door import AssetCache, Exchange, refusal
+from orchestrator.door import AssetCache
 from orchestrator.engine.engine import Engine
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.room import Supplies
@@ -46,13 +45,6 @@ class LiveSide:
     @property
     def version(self) -> str | None:
         return self.engine.version
-
-    async def answer(self, exchange: Exchange) -> None:
-        if self.engine.version:
-            await self.engine.answer(exchange, reloading=False)
-        else:
-            error = TentError(Code.NOT_FOUND, "Nothing is published here.", "Check the address.")
-            await exchange.respond(refusal(exchange.request, error))
 
     async def load(self, version: str) -> Bundle:
         return await trio.to_thread.run_sync(self.bundles.load, version)

@@ -43,6 +43,8 @@ class Setting:
     check_space: Callable[[], None]
     on_change: Callable[[], None]
     """Told when another version is live, or none."""
+    releasing: trio.StrictFIFOLock
+    """It is free during builds and uploads, so nobody has to wait for all that are queued."""
 
 
 class Publisher:
@@ -51,11 +53,6 @@ class Publisher:
     def __init__(
         self, live: LiveSide, records: ReleaseRecords, source: Source, setting: Setting
     ) -> None:
-        self.changing = trio.StrictFIFOLock()
-        """While another holds it, the releases, the live bundles and the live tables stay.
-
-        It is free during builds and uploads, so nobody has to wait for all that are queued.
-        """
         self._turn = trio.StrictFIFOLock()
         self._live = live
         self._records = records
@@ -82,7 +79,7 @@ class Publisher:
 
     async def resume(self) -> None:
         """Go on with what an earlier orchestrator left."""
-        async with self.changing:
+        async with self._setting.releasing:
             await self._switching.settle()
 
     async def publish(
@@ -146,7 +143,7 @@ class Publisher:
 
     async def unpublish(self) -> None:
         async def unpublish() -> None:
-            async with self._in_turn(), self.changing:
+            async with self._in_turn(), self._setting.releasing:
                 if previous := self.version:
                     await self._records.write(self._records.taking_down())
                     await self._live.engine.withdraw()
@@ -237,14 +234,14 @@ class Publisher:
         if dry_run or bundle.version == previous:
             impact = await switching.impact(bundle, going_back=returns_to is not None)
             if not dry_run:  # This puts back whichever of its files the live side has lost.
-                async with self.changing:
+                async with self._setting.releasing:
                     await self._live.adopt(bundle)
         else:
             number, by = await self._records.next_number(), caller.id if caller else None
             row = ReleaseRow(
                 number, "pending", bundle.version, now(), candidate.point, message, by, returns_to
             )
-            async with self.changing:
+            async with self._setting.releasing:
                 try:
                     bundle = bundle if returns_to else await self._live.adopt(bundle)
                     impact = await switching.switch(bundle, row, accept_impact=accept_impact)

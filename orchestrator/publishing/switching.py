@@ -24,7 +24,7 @@ MOST_EFFECTS_TOLD = 100
 
 @dataclass(frozen=True, slots=True)
 class Switching:
-    """For the holder of the publisher's `changing`. Only `impact` does without."""
+    """For the holder of the workspace's `releasing`. Only `impact` does without."""
 
     live: LiveSide
     records: ReleaseRecords

@@ -3,13 +3,13 @@
 import contextlib
 import heapq
 from collections.abc import AsyncIterator, Awaitable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import trio
 
 from orchestrator.base.edits import Edit
-from orchestrator.base.errors import Finding, errors_among
+from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.events import Listeners
 from orchestrator.base.logs import Log
 from orchestrator.base.shapes.turns import Point
@@ -24,7 +24,7 @@ from orchestrator.boxes.view import Boxes
 from orchestrator.builds.builder import Builder
 from orchestrator.builds.bundles import Bundles
 from orchestrator.builds.packages.dependencies import Dependencies
-from orchestrator.door import Exchange
+from orchestrator.door import Exchange, refusal
 from orchestrator.engine.holdings import Holdings
 from orchestrator.engine.inspect import InspectTokens
 from orchestrator.engine.room import Supplies
@@ -73,6 +73,8 @@ class Workspace:
         self.changes = Listeners[()]()
         self._grounds = grounds
         self.editing = trio.StrictFIFOLock()
+        self.releasing = trio.StrictFIFOLock()
+        """While another holds it, the releases, the live bundles and the live tables stay."""
         self.live_if_made: LiveParts | None = None
         """Most workspaces are never published, and pay nothing for a live side."""
 
@@ -139,6 +141,10 @@ class Workspace:
             meter = self._meters["live"]
             self.live_if_made = LiveParts(self, self._grounds, meter, self._on_progress)
         return self.live_if_made
+
+    @cached_property
+    def live_log(self) -> StoredLog:
+        return StoredLog(Log("live "), self._grounds.home.workspace(self.id) / "live-log.json")
 
     @property
     def publisher(self) -> Publisher:
@@ -281,9 +287,9 @@ class Workspace:
 
     async def read_both_logs(self) -> list[LogLine]:
         """For the product. Agents and playgrounds get `read_log`, which is the test side's."""
-        live = await self.live.stored_log.read()
+        live = await self.live_log.read()
         test = await self.stored_log.read()
-        live += [line for line in self.live.log.lines() if not live or line.time > live[-1].time]
+        live += [one for one in self.live_log.log.lines() if not live or one.time > live[-1].time]
         return list(heapq.merge(test, live, key=lambda line: line.time))
 
     def hang_up(self) -> None:
@@ -327,7 +333,10 @@ class Workspace:
         return Parts(self, grounds.staff, records, points, snapshots, Listeners[str]())
 
     def _answer_live(self, exchange: Exchange) -> Awaitable[None]:
-        return self.live.side.answer(exchange)
+        if self.live_version:
+            return self.live.side.engine.answer(exchange, reloading=False)
+        error = TentError(Code.NOT_FOUND, "Nothing is published here.", "Check the address.")
+        return exchange.respond(refusal(exchange.request, error))
 
     def _on_new_version(self) -> None:
         # A share's reports must not be those of an older version.

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import os
 import threading
@@ -10,6 +11,7 @@ import trio.testing
 
 import orchestrator
 from orchestrator import Caller, Code, TentError
+from orchestrator.workspaces.parts.live_parts import LiveParts
 from tests.support.orchestrator import containers_of, tar_of, write_files
 
 WHO = "export default { fetch: (request) => Response.json(request.headers.get('tent-caller')) }"
@@ -187,3 +189,20 @@ async def test_an_edit_never_reaches_the_next_workspace_of_its_id(images, tmp_pa
         with pytest.raises(TentError):
             await workspaces.unpack("shop", Slow(tar_of({"a.txt": ""})), caller=Caller("u1"))
         assert await workspaces.files("shop", caller=Caller("u2")) == []
+
+
+async def test_a_workspace_pays_for_a_live_side_only_once_it_uses_one(images, tmp_path):
+    def live_sides():
+        return {one for one in gc.get_objects() if type(one) is LiveParts}
+
+    others = live_sides()
+    async with orchestrator.open_workspaces(tmp_path, **SPARING) as workspaces:
+        await workspaces.create("shop", archive=io.BytesIO(tar_of({"index.html": "Hi"})))
+        assert "Nothing is published" in (await visit(workspaces, "shop--live.localhost")).text
+        await workspaces.backup(io.BytesIO())
+        async with workspaces.follow_logs("shop") as lines:
+            assert not live_sides() - others
+            await workspaces.publish("shop")
+            while (await anext(lines)).source != "live tentbox":
+                pass
+        assert len(live_sides() - others) == 1

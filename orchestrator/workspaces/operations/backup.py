@@ -64,6 +64,6 @@ class BackupOperations(Operations):
 
 async def _while_held(backup: Backup, workspace: Workspace) -> None:
     """Visitors and their calls go on. The last two locks are taken in the order of an undo."""
-    async with workspace.publisher.changing, workspace.held_still(), workspace.turns.points.held():
+    async with workspace.releasing, workspace.held_still(), workspace.turns.points.held():
         in_place = bool(workspace.record.folder)
         await trio.to_thread.run_sync(partial(backup.set_aside, workspace.id, in_place=in_place))

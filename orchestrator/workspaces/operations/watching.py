@@ -22,7 +22,7 @@ class WatchingOperations(Operations):
         with self._until_removed(id, feed.end):
             for line in await workspace.read_both_logs():
                 feed.put(line)
-            test, live = workspace.log.listeners, workspace.live.log.listeners
+            test, live = workspace.log.listeners, workspace.live_log.log.listeners
             with listening(test, feed.put), listening(live, feed.put):
                 yield feed
 

@@ -10,7 +10,6 @@ import trio
 
 from orchestrator.base.database import Statement
 from orchestrator.base.events import Listeners
-from orchestrator.base.logs import Log
 from orchestrator.base.usage import Usage
 from orchestrator.boxes.runtime import Kind
 from orchestrator.boxes.view import Boxes
@@ -42,6 +41,10 @@ class Publishable(Protocol):
     turns: Turns
     changes: Listeners[()]
     editing: trio.StrictFIFOLock
+    releasing: trio.StrictFIFOLock
+
+    @property
+    def live_log(self) -> StoredLog: ...
 
 
 class LiveParts:
@@ -54,8 +57,6 @@ class LiveParts:
     ) -> None:
         id, check_space = workspace.id, workspace.boxes.check_space
         folder = grounds.home.workspace(id)
-        self.log = Log("live ")
-        self.stored_log = StoredLog(self.log, folder / "live-log.json")
         self._workspace = workspace
         self._grounds = grounds
         self._on_progress = on_progress
@@ -63,7 +64,7 @@ class LiveParts:
         tenant = replace(
             workspace.boxes.tenant,
             side="live",
-            log=self.log,
+            log=workspace.live_log.log,
             build_time=meter.build_time,
             box_time=meter.box_time,
             failed_calls=Listeners[str](),
@@ -98,6 +99,7 @@ class LiveParts:
             grounds.events,
             check_space,
             workspace.changes.tell,
+            workspace.releasing,
         )
         self.publisher = Publisher(self.side, ReleaseRecords(grounds.database, id), self, setting)
         self.sender = Sender(grounds.config.targets, self.publisher, self.boxes)
@@ -112,11 +114,11 @@ class LiveParts:
 
     async def rest(self) -> None:
         await self.side.rest()
-        await self.stored_log.put_away()
+        await self._workspace.live_log.put_away()
 
     async def close(self) -> None:
         await self.side.holdings.close()
-        await self.stored_log.put_away()
+        await self._workspace.live_log.put_away()
 
     async def lay_out_point(self, folder: Path) -> int:
         turns = self._workspace.turns

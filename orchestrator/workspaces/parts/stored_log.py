@@ -14,7 +14,7 @@ FORMAT = 1
 
 class StoredLog:
     def __init__(self, log: Log, file: Path) -> None:
-        self._log = log
+        self.log = log
         self._file = file
         self._lock = trio.Lock()
 
@@ -22,17 +22,17 @@ class StoredLog:
         """The latest lines, stored or not, up to the moment at which this returns."""
         async with self._lock:
             stored = await trio.to_thread.run_sync(self._load)
-            return (stored + self._log.lines())[-MAX_LINES:]
+            return (stored + self.log.lines())[-MAX_LINES:]
 
     async def put_away(self) -> None:
         """Move the lines out of memory. If the disk will not take them, they stay."""
-        if not self._log.lines():
+        if not self.log.lines():
             return
         async with self._lock:
-            lines = self._log.lines()
+            lines = self.log.lines()
             with contextlib.suppress(OSError):
                 await trio.to_thread.run_sync(self._append, lines)
-                self._log.forget(lines)
+                self.log.forget(lines)
 
     def _load(self) -> list[LogLine]:
         try:
