@@ -19,7 +19,7 @@ Message = Annotated[
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the impact, and change nothing.")]
 AcceptImpact = Annotated[
-    bool, typer.Option("--accept-impact", help="Go on even if live data is lost or hidden.")
+    bool, typer.Option("--accept-impact", help="Go on even if live data is hidden or exposed.")
 ]
 
 
@@ -117,5 +117,5 @@ def _say_published(published: Published) -> None:
     if not published.impact:
         say("No impact on the live data.")
     if any(effect.needs_accepting for effect in published.impact):
-        say("What is marked with ! loses or hides data, and needs --accept-impact.", YELLOW)
+        say("What is marked with ! hides or exposes data, and needs --accept-impact.", YELLOW)
     say(f"Nothing was changed. Version {published.version} would be live at {published.url}")

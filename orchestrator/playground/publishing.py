@@ -60,11 +60,8 @@ class PublishDialog:
         publisher, caller = self._workspace.publisher, self._caller
         if caller:
             _check_is_allowed(self._workspace)
-        if back:
-            return await publisher.back(
-                message=message, dry_run=dry_run, expect=expect, caller=caller
-            )
-        return await publisher.publish(
+        change = publisher.back if back else publisher.publish
+        return await change(
             message=message,
             dry_run=dry_run,
             accept_impact=accept_impact,

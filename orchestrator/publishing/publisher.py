@@ -115,6 +115,7 @@ class Publisher:
         *,
         message: str | None = None,
         dry_run: bool = False,
+        accept_impact: bool = False,
         leaving: str | None = None,
         expect: str | None = None,
         caller: Caller | None = None,
@@ -136,7 +137,12 @@ class Publisher:
                     candidate = Candidate(await self._live.load(earlier.version), earlier.point)
                     said = message or f"Back to release {earlier.number}"
                     return await self._release(
-                        candidate, said, caller, dry_run=dry_run, returns_to=earlier.number
+                        candidate,
+                        said,
+                        caller,
+                        dry_run=dry_run,
+                        accept_impact=accept_impact,
+                        returns_to=earlier.number,
                     )
 
         return await self._to_the_end(back)
@@ -227,7 +233,7 @@ class Publisher:
         caller: Caller | None,
         *,
         dry_run: bool,
-        accept_impact: bool = False,
+        accept_impact: bool,
         returns_to: int | None = None,
     ) -> Published:
         bundle, previous, switching = candidate.bundle, self.version, self._switching

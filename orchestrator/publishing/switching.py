@@ -7,7 +7,7 @@ the tables are at is the one that is live.
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import trio
 
@@ -36,7 +36,7 @@ class Switching:
         effects = await self.live.holdings.impact(
             bundle.description.definitions, setting_aside=going_back
         )
-        return _as_told(effects or (), going_back)
+        return effects or ()
 
     async def switch(
         self, bundle: Bundle, row: ReleaseRow, *, accept_impact: bool
@@ -45,11 +45,11 @@ class Switching:
         live, going_back = self.live, row.returns_to is not None
         definitions = bundle.description.definitions
         effects = await live.holdings.impact(definitions, setting_aside=going_back)
-        changes_tables, impact = effects is not None, _as_told(effects or (), going_back)
+        changes_tables, impact = effects is not None, effects or ()
 
         def vet(effects: Sequence[Effect]) -> None:
             nonlocal impact
-            impact = _as_told(effects, going_back)
+            impact = tuple(effects)
             if not accept_impact:
                 _refuse_what_hides(impact)
 
@@ -96,11 +96,6 @@ class Switching:
             *records.finishing(row, self.releases_kept),
             self.source.noting(f"Version {row.version} was published."),
         )
-
-
-def _as_told(effects: Sequence[Effect], going_back: bool) -> tuple[Effect, ...]:
-    """To go back is to ask for what the older version shows, and it is often urgent."""
-    return tuple(replace(one, needs_accepting=False) if going_back else one for one in effects)
 
 
 def _refuse_what_hides(impact: Sequence[Effect]) -> None:

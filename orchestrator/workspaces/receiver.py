@@ -39,7 +39,7 @@ class Receiver:
                 "Publish from a workspace with another id, or have that app removed there.",
             )
         if back := self.incoming.head.back:
-            return await self._go_back(back.leaving)
+            return await self._go_back(back.leaving, accept_impact)
         is_first = bound_to is None and not self.dry_run
         async with self._binding_to(sender) if is_first else contextlib.nullcontext():
             return await self._go_live(accept_impact)
@@ -60,10 +60,11 @@ class Receiver:
                 caller=self.caller,
             )
 
-    async def _go_back(self, leaving: str | None) -> Published:
+    async def _go_back(self, leaving: str | None, accept_impact: bool) -> Published:
         published = await self.workspace.publisher.back(
             message=self.message,
             dry_run=self.dry_run,
+            accept_impact=accept_impact,
             leaving=None if self.dry_run else leaving or "",  # which no live version is
             caller=self.caller,
         )

@@ -218,6 +218,6 @@ def test_a_dry_run_marks_what_needs_accepting(boxless, monkeypatch):
         "Impact on the live data:",
         "  Adds tags.",
         '! "Drops notes.\\nNo impact."',
-        "What is marked with ! loses or hides data, and needs --accept-impact.",
+        "What is marked with ! hides or exposes data, and needs --accept-impact.",
         "Nothing was changed. Version v2 would be live at URL",
     ]

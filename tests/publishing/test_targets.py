@@ -156,6 +156,25 @@ def test_an_app_is_published_to_a_target_changed_and_taken_back(sender, target):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("where", [None, "far"])
+def test_going_back_exposes_no_rows_unasked(sender, target, where):
+    shared = IMPORTS + NOTES % ("", "", "")
+    app = sender.create({"tent.ts": shared}, id=f"diary-{where}".lower())
+    first = publish(app, where)["value"]["version"]
+    app.save({"tent.ts": shared.replace("{ columns", "{ owned: {}, columns")})
+    second = publish(app, where)["value"]["version"]
+    there = target.workspace(app.id) if where else app
+    body = {"name": "add", "input": {"body": "Private"}, "as": "ada", "live": True}
+    assert there.call("POST", "/call", json=body)["ok"]
+
+    (effect,) = publish(app, where, back=True, dry_run=True)["value"]["impact"]
+    refusal = publish(app, where, back=True)["error"]
+    assert (refusal["code"], refusal["findings"][0]["message"]) == ("T9103", effect["words"])
+    assert (effect["needs_accepting"], there.info["live_version"]) == (True, second)
+    assert publish(app, where, back=True, accept_impact=True)["value"]["version"] == first
+
+
+@pytest.mark.slow
 def test_a_server_gets_its_packages_and_the_targets_settings(sender, target, registry):
     registry.publish("steady")
     source = "import it from 'steady'\nconst said = `${it} ${process.env.WHERE}`\n"

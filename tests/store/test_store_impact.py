@@ -46,6 +46,16 @@ async def test_the_impact_names_each_change_with_its_rows(shelf, tables, expecte
     assert shelf.dump() == before
 
 
+async def test_going_back_needs_accepting_only_where_it_exposes_rows(shelf):
+    owned = NOTES | {"owned": {}}
+    await shelf.apply(notes=NOTES)
+    await shelf.add(body="a", by=ADA)
+    assert await effects(shelf, True) == [("hidden", "notes", 1, False)]
+    assert await effects(shelf, True, notes=owned) == [("changed", "notes", 1, False)]
+    await shelf.apply(notes=owned)
+    assert await effects(shelf, True, notes=NOTES) == [("changed", "notes", 1, True)]
+
+
 async def test_a_row_that_comes_after_the_impact_was_read_is_not_hidden_unasked(shelf):
     await shelf.apply(notes=NOTES)
     assert await effects(shelf) == [("dropped", "notes", 0, False)]

@@ -18,7 +18,7 @@ class Effect:
     rows: int
     """How many of the live rows it touches."""
     needs_accepting: bool
-    """It loses or hides data."""
+    """It hides data, or changes who sees it."""
     words: str
     """All of that, for people."""
 

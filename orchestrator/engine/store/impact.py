@@ -1,6 +1,7 @@
 """What a change of tables does to the rows, from the catalogs before and after it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from orchestrator.base.shapes.publishing import Effect, EffectKind
 from orchestrator.base.text import counted
@@ -9,7 +10,9 @@ from orchestrator.engine.store.evidence import Evidence
 from orchestrator.engine.store.file import Connection
 
 
-def impact_of(connection: Connection | None, before: Catalog, after: Catalog) -> tuple[Effect, ...]:
+def impact_of(
+    connection: Connection | None, before: Catalog, after: Catalog, going_back: bool
+) -> tuple[Effect, ...]:
     """The store must still be as `before` has it."""
     olds, news = ({one.number: one for one in catalog.tables} for catalog in (before, after))
     effects: list[Effect] = []
@@ -18,20 +21,28 @@ def impact_of(connection: Connection | None, before: Catalog, after: Catalog) ->
         rows = Evidence(connection if old else None, number)
         effects += _of_a_name(old, new, "", rows, None)
         if old and new and old.state != "dropped" and new.state == "used":
-            effects += _within(old, new, rows)
-    return tuple(effects)
+            if old.owned != new.owned:
+                effects.append(_of_owning(old, new, rows.count(), going_back))
+            effects += _of_columns(old, new, rows)
+    # To go back is to ask for no more than the older version shows, and it is often urgent.
+    return tuple(
+        replace(one, needs_accepting=False) if going_back and one.kind == "hidden" else one
+        for one in effects
+    )
 
 
-def _within(old: KeptTable, new: KeptTable, rows: Evidence) -> Iterator[Effect]:
-    if old.owned != new.owned:
-        count, what = rows.count(), "has other rules for who gets at a row"
-        if not new.owned:
-            what = "no longer keeps its rows to their owners"
-        elif not old.owned:
-            what = "now keeps its rows to their owners"
-        # Either way the table's readers see other rows, and one way its `owner` is hidden.
-        is_grave = bool(count and not (old.owned and new.owned))
-        yield Effect("changed", new.name, count, is_grave, f"{new.name} {what} ({_rows(count)}).")
+def _of_owning(old: KeptTable, new: KeptTable, count: int, going_back: bool) -> Effect:
+    if not new.owned:
+        is_grave, what = True, "no longer keeps its rows to their owners"
+    elif not old.owned:
+        is_grave, what = not going_back, "now keeps its rows to their owners"
+    else:
+        is_grave, what = False, "has other rules for who gets at a row"
+    words = f"{new.name} {what} ({_rows(count)})."
+    return Effect("changed", new.name, count, is_grave and count > 0, words)
+
+
+def _of_columns(old: KeptTable, new: KeptTable, rows: Evidence) -> Iterator[Effect]:
     olds, news = ({one.number: one for one in table.columns} for table in (old, new))
     for number in sorted(olds.keys() | news.keys()):
         yield from _of_a_column(olds.get(number), news.get(number), f"{new.name}.", rows)

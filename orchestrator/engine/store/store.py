@@ -33,7 +33,7 @@ class Changing(NamedTuple):
     """How a publish changes tables."""
 
     setting_aside: bool = False
-    """All that is gone is set aside, as if `removed` named it."""
+    """For going back: all that is gone is set aside, as if `removed` named it."""
     vet: Callable[[Sequence[Effect]], None] | None = None
     """Is given the impact once no other write can come between, in a thread. It may refuse."""
 
@@ -83,7 +83,9 @@ class Store:
 
         def work(connection: Connection | None) -> tuple[Effect, ...] | None:
             planned, fills = _planned(connection, definitions or Definitions(), setting_aside)
-            return None if fills is None else impact_of(connection, _catalog(connection), planned)
+            if fills is None:
+                return None
+            return impact_of(connection, _catalog(connection), planned, setting_aside)
 
         return await self._read_if_made(work)
 
@@ -253,7 +255,7 @@ class Store:
         planned, fills = _planned(connection, definitions, how.setting_aside)
         if fills is not None:
             if how.vet:
-                how.vet(impact_of(connection, _catalog(connection), planned))
+                how.vet(impact_of(connection, _catalog(connection), planned, how.setting_aside))
             conform(connection, self._file, planned, fills)
             catalog.save(connection, planned)
         if not definitions.tables:

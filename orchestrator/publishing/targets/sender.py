@@ -42,9 +42,8 @@ class Sender:
         async def publish() -> Published:
             with self._boxes.tenant.usage:
                 await target.greet()
-                if back:
-                    return await self._go_back(target, message, dry_run)
-                return await self._publish(target, message, dry_run, accept_impact)
+                change = self._go_back if back else self._publish
+                return await change(target, message, dry_run, accept_impact)
 
         return await self._boxes.background.start(publish).result()
 
@@ -67,7 +66,9 @@ class Sender:
         findings = tuple(dict.fromkeys(candidate.findings + published.findings))
         return replace(published, point=candidate.point, findings=findings)
 
-    async def _go_back(self, target: Target, message: str | None, dry_run: bool) -> Published:
+    async def _go_back(
+        self, target: Target, message: str | None, dry_run: bool, accept_impact: bool
+    ) -> Published:
         """A dry run tells which version is to be left, and the target then leaves no other."""
         plan = self._unanswered.get(target.name) or await target.send(
             self._id, of_going_back(None, self._owner), message=message, dry_run=True
@@ -77,7 +78,9 @@ class Sender:
         self._unanswered[target.name] = plan
         archive = of_going_back(plan.previous, self._owner)
         try:
-            published = await target.send(self._id, archive, message=message, dry_run=False)
+            published = await target.send(
+                self._id, archive, message=message, dry_run=False, accept_impact=accept_impact
+            )
         except TentError as error:
             if error.code is Code.TARGET_FAILED:
                 await self._publisher.note_perhaps_sent(target.name, plan.version)

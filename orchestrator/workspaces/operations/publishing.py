@@ -29,10 +29,8 @@ class PublishingOperations(Operations):
                 accept_impact=accept_impact,
                 caller=caller,
             )
-        publisher = workspace.publisher
-        if back:
-            return await publisher.back(message=message, dry_run=dry_run, caller=caller)
-        return await publisher.publish(
+        change = workspace.publisher.back if back else workspace.publisher.publish
+        return await change(
             message=message, dry_run=dry_run, accept_impact=accept_impact, caller=caller
         )
 
