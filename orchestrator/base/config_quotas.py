@@ -23,6 +23,7 @@ class Quotas(Table):
     boxes: Annotated[Annotated[StrictInt, Field(ge=3)] | None, _OR_UNLIMITED] = None
     disk: Annotated[Size | None, _OR_UNLIMITED] = None
     turns: Annotated[Count | None, _OR_UNLIMITED] = None
+    turns_per_day: Annotated[Count | None, _OR_UNLIMITED] = None
     requests: Annotated[Slots | None, _OR_UNLIMITED] = 200
 
 

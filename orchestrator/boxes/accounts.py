@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ ROUND_INTERVAL = 1.0
 BUSY_FOR = 60.0
 # and otherwise this often, for what is written or removed without asking.
 MEASURED_EVERY = 600.0
+DAY = 86_400.0
 
 
 @dataclass(slots=True)
@@ -46,10 +48,17 @@ class Account:
         self._config = config
         self._threads = threads
         self._measuring = trio.Lock()
+        self._turns_begun = deque[float]()
 
     @property
     def turns(self) -> int:
         return sum(one.has_a_turn for one in self.held.values())
+
+    @property
+    def turns_in_a_day(self) -> int:
+        while self._turns_begun and self._turns_begun[0] + DAY <= trio.current_time():
+            self._turns_begun.popleft()
+        return len(self._turns_begun)
 
     def add(self, workspace: str, folder: Path, roles: Sequence[str]) -> None:
         self.held[workspace] = _Held(folder, roles)
@@ -69,6 +78,17 @@ class Account:
                 f"The owner's quota of working turns is {self.quotas.turns:,}, and it is used up.",
                 "Wait for one to end, or stop it. The operator can raise quotas.turns.",
             )
+
+    def take_an_agents_turn(self) -> None:
+        if (most := self.quotas.turns_per_day) is None:
+            return
+        if self.turns_in_a_day >= most:
+            raise TentError(
+                Code.OVER_LIMIT,
+                f"The owner's quota of turns in 24 hours is {most:,}, and it is used up.",
+                "Try again later. The operator can raise quotas.turns_per_day.",
+            )
+        self._turns_begun.append(trio.current_time())
 
     def note_turn(self, workspace: str, *, working: bool) -> None:
         if held := self.held.get(workspace):
@@ -170,8 +190,7 @@ class Accounts:
     def remove(self, workspace: str, owner: Caller | None) -> None:
         if owner and workspace in (account := self.of(owner.id)).held:
             account.remove(workspace)
-            if not account.held:
-                del self._by_owner[owner.id]
+            self._forget_if_blank(owner.id)
 
     async def check_new(self, workspace: str, owner: Caller | None) -> None:
         """Once its first files are there."""
@@ -184,7 +203,14 @@ class Accounts:
             await trio.sleep(ROUND_INTERVAL)
             began = trio.current_time()
             with one_round("the quotas"):
-                for account in list(self._by_owner.values()):
+                for owner, account in list(self._by_owner.items()):
+                    self._forget_if_blank(owner)
                     if account.quotas.disk is not None:
                         await account.measure(account.due())
             await trio.sleep(min(REST_FACTOR * (trio.current_time() - began), BUSY_FOR / 2))
+
+    def _forget_if_blank(self, owner: str) -> None:
+        """Turns outlast their workspace, or removing it would give its owner new ones."""
+        account = self._by_owner.get(owner)
+        if account and not account.held and not account.turns_in_a_day:
+            del self._by_owner[owner]

@@ -174,6 +174,8 @@ class Turns:
         async def begin(ticket: Ticket) -> tuple[Working, Job[Turn]]:
             try:
                 self._account.check_turn()
+                if turn.agent:
+                    self._account.take_an_agents_turn()
                 self._note_turn(working=True)
                 row = await self._first_row(turn, caller, rounds)
             except BaseException:

@@ -10,9 +10,10 @@ import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator import Caller, open_workspaces
+from orchestrator import Agent, Caller, TentError, open_workspaces
 from orchestrator.base.config_quotas import QuotasConfig
 from orchestrator.base.quantities import MB
+from orchestrator.boxes.accounts import DAY, Account
 from tests.support.api import KEYS, api_url, over_tcp, refusal
 from tests.support.orchestrator import Orchestrator, eventually, tar_of, write_files
 from tests.support.projects import JSON, SERVER
@@ -220,6 +221,36 @@ def test_a_restart_and_a_lowered_quota_take_nothing_away(start_tentbox):
     assert quotas["workspaces"] == {"used": 2, "limit": 1}
     assert refusal(tentbox.api("POST", "/workspaces/b/turn-begin", json={"message": "Go"})) == OVER
     assert refusal(tentbox.api("POST", "/workspaces", json={"id": "c", "owner": "ann"})) == OVER
+
+
+async def test_a_new_workspace_gives_an_owner_no_new_turns_for_the_day(images, tmp_path):
+    async def idle(run): ...
+
+    async def turn_in_a_new_workspace(owner):
+        await workspaces.create("shop", archive=io.BytesIO(tar_of({"index.html": ""})), owner=owner)
+        try:
+            await workspaces.turn_begin("shop", "Costs nothing")
+            await workspaces.turn_stop("shop")
+            return await workspaces.turn("shop", "idle", "Go")
+        finally:
+            await workspaces.rm("shop")
+
+    options = {"port": 0, "boxes": {"warm": 0}, "quotas": {"turns_per_day": 1}}
+    async with open_workspaces(tmp_path, agents={"idle": Agent(idle)}, **options) as workspaces:
+        assert (await turn_in_a_new_workspace(Caller("ann"))).state == "done"
+        with pytest.raises(TentError, match="turns in 24 hours is 1,"):
+            await turn_in_a_new_workspace(Caller("ann"))
+        assert (await turn_in_a_new_workspace(Caller("bob"))).state == "done"
+
+
+async def test_each_turn_counts_for_a_day(mock_clock):
+    account = Account(QuotasConfig(turns_per_day=2), trio.CapacityLimiter(1))
+    account.take_an_agents_turn()
+    for _ in range(3):
+        mock_clock.jump(DAY / 2)
+        account.take_an_agents_turn()
+        with pytest.raises(TentError):
+            account.take_an_agents_turn()
 
 
 @given(st.lists(st.sampled_from(["pro", "team", "max", "other"])))
