@@ -1,6 +1,7 @@
 """What every runtime must do."""
 
 import contextlib
+import os
 import re
 import secrets
 
@@ -14,6 +15,8 @@ from orchestrator.base.sockets import listen_unix
 from orchestrator.boxes.docker.runtime import open_docker
 from orchestrator.boxes.local.runtime import open_local
 from orchestrator.boxes.runtime import BoxSpec, Kind, Stats
+from tests.support.compose import docker_socket
+from tests.support.docker_proxy import docker_proxy
 from tests.support.host_node import host_path, processes_in  # noqa: F401
 from tests.support.orchestrator import containers_of, eventually, remove_containers_of
 
@@ -89,6 +92,46 @@ async def test_a_container_reaches_a_socket_that_was_made_anew(images, tmp_path)
         assert await box.exec(["node", "-e", dial], ignore) == 0
         async with await anew.accept() as connection:
             assert await connection.receive_some() == b"anew"
+
+
+async def test_a_container_has_a_network_of_its_own_with_only_a_loopback(images, tmp_path):
+    script = """
+    const server = net.createServer().listen(0, 'localhost', () =>
+      net.connect(server.address().port, 'localhost', () => {
+        console.log(fs.readlinkSync('/proc/self/ns/net'), ...Object.keys(os.networkInterfaces()))
+        process.exit()
+      }))"""
+    printed = bytearray()
+
+    async def collect(stream, data):
+        printed.extend(data)
+
+    async with (
+        open_docker(tmp_path / "home", None, print) as runtime,
+        started(runtime, tmp_path / "one") as (one, _),
+        started(runtime, tmp_path / "two") as (two, _),
+    ):
+        for box in (one, two):
+            assert await box.exec(["node", "-e", script], collect) == 0, printed
+    first, second = (line.split() for line in printed.decode().splitlines())
+    assert first[1:] == second[1:] == ["lo"]
+    assert len({first[0], second[0], os.readlink("/proc/self/ns/net")}) == 3
+
+
+@pytest.mark.parametrize(("chosen", "default"), [("runsc", "runc"), (None, "runsc")])
+async def test_docker_sets_up_the_loopback_for_any_runtime_but_runc(
+    images, tmp_path, monkeypatch, chosen, default
+):
+    asked = []
+    info = {"DefaultRuntime": default}
+    with docker_proxy(docker_socket(), create=asked.append, info=info) as address:
+        monkeypatch.setenv("DOCKER_HOST", address)
+        async with open_docker(tmp_path / "home", chosen, print) as runtime:
+            with contextlib.suppress(TentError):  # Few daemons have it.
+                await (await runtime.start(spec_in(tmp_path))).remove()
+    (config,) = asked
+    assert (config["HostConfig"]["Runtime"], config["NetworkDisabled"]) == ("runsc", False)
+    assert config["HostConfig"]["NetworkMode"] == "none"
 
 
 async def test_exec_gives_each_stream_and_the_exit_code(open_runtime, tmp_path):

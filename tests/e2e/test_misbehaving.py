@@ -174,7 +174,8 @@ def test_every_kind_of_box_has_its_limits_and_only_its_own_mounts(tentbox, visit
     for box in app.boxes():
         (inspected,) = json.loads(subprocess.check_output(["docker", "inspect", box["id"]]))
         host = inspected["HostConfig"]
-        assert {m["Destination"]: m["RW"] for m in inspected["Mounts"]} == writable[box["kind"]]
+        mounts = {m["Destination"]: m["RW"] for m in inspected["Mounts"]}
+        assert mounts == {"/etc/hosts": False, **writable[box["kind"]]}
         assert (host["NetworkMode"], host["CapDrop"], host["Privileged"]) == (
             "none",
             ["ALL"],

@@ -13,6 +13,7 @@ PROJECT = "/box/project"
 WORK = "/box/work"
 LINK = "/box/link"
 SOCKET = "link.sock"
+HOSTS = "127.0.0.1 localhost\n"
 
 HOME_LABEL = "tentbox.home"
 BOX_LABEL = "tentbox.box"
@@ -41,18 +42,22 @@ def link_folder(spec: BoxSpec) -> Path:
     return spec.folder / "link"
 
 
+def hosts_file(spec: BoxSpec) -> Path:
+    return spec.folder / "hosts"
+
+
 def home_label(home: Path, placement: Placement) -> str:
     """The daemon's name for it, since two containers can each have a home at the same path."""
     return str(placement.daemon_path(home))
 
 
 def container_config(
-    spec: BoxSpec, *, image: str, home: Path, placement: Placement, oci_runtime: str | None
+    spec: BoxSpec, *, image: str, home: Path, placement: Placement, oci_runtime: str
 ) -> dict[str, Any]:
     """The body of Docker's create call."""
 
-    def mount(folder: Path, target: str, *, writable: bool) -> dict[str, Any]:
-        return {**placement.source(folder), "Target": target, "ReadOnly": not writable}
+    def mount(path: Path, target: str, *, writable: bool) -> dict[str, Any]:
+        return {**placement.source(path), "Target": target, "ReadOnly": not writable}
 
     limits = spec.limits
     labels = {
@@ -66,6 +71,11 @@ def container_config(
         mounts.append(mount(spec.given, PROJECT, writable=False))
     if spec.kind.writes:
         mounts.append(mount(spec.work, WORK, writable=True))
+    # Docker's set-up of the network "none" is over half of a start, and adds only the loopback and
+    # /etc/hosts to an empty namespace. runc brings up the loopback by itself, and gVisor does not.
+    needs_no_set_up = oci_runtime == "runc"
+    if needs_no_set_up:
+        mounts.append(mount(hosts_file(spec), "/etc/hosts", writable=False))
     ulimits = {"nofile": limits.open_files, "fsize": limits.disk, "core": 0}
     return {
         "Image": image,
@@ -76,8 +86,9 @@ def container_config(
         "Hostname": "box",
         "Env": ["HOME=/tmp"],
         "Labels": labels,
+        "NetworkDisabled": needs_no_set_up,
         "HostConfig": {
-            "Runtime": oci_runtime or "",
+            "Runtime": oci_runtime,
             "NetworkMode": "none",
             "IpcMode": "private",
             "CapDrop": ["ALL"],

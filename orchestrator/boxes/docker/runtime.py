@@ -40,6 +40,8 @@ class DaemonFacts:
     """Where it keeps images and containers, on its own machine."""
     rootless: bool
     remaps_users: bool
+    oci_runtime: str
+    """For a container that names none."""
 
 
 class DockerContainer:
@@ -140,6 +142,7 @@ class DockerRuntime:
             data=Path(info["DockerRootDir"]),
             rootless="name=rootless" in options,
             remaps_users="name=userns" in options,
+            oci_runtime=info["DefaultRuntime"],
         )
 
     async def placement(self) -> Placement:
@@ -153,6 +156,7 @@ class DockerRuntime:
         await self.images.ensure(RECIPES[kind])
 
     async def start(self, spec: BoxSpec) -> DockerContainer:
+        self._oci_runtime = self._oci_runtime or (await self.facts()).oci_runtime
         config = isolation.container_config(
             spec,
             image=RECIPES[spec.kind].tag,
@@ -209,6 +213,9 @@ def _make_folders(spec: BoxSpec) -> trio.SocketListener:
     if spec.kind.writes:
         spec.work.mkdir(0o755)  # SWC will not load from below a folder that a group can write
         os.chown(spec.work, *isolation.box_user())
+    hosts = isolation.hosts_file(spec)
+    hosts.write_text(isolation.HOSTS)
+    hosts.chmod(0o644)
     link = isolation.link_folder(spec)
     link.mkdir()
     link.chmod(0o755)
