@@ -1,6 +1,9 @@
 import json
 import socket
 
+import pytest
+
+from tests.publishing.notebook import publish, visit
 from tests.support.orchestrator import eventually
 
 HANDLER = """import { readFileSync } from 'node:fs'
@@ -101,3 +104,17 @@ def test_a_server_runs_only_in_a_room_which_notices_that_it_never_listens(tentbo
     answer = workspace.get("/")
     assert answer.status_code >= 500
     assert "listen" in answer.text
+
+
+@pytest.mark.slow
+def test_a_release_holds_no_development_env_unless_its_script_names_it(tentbox):
+    listing = """import { globSync } from 'node:fs'
+    export default { fetch: () => Response.json(globSync('**/.env*').toSorted()) }"""
+    kept = [".env", ".env.production", "named/.env.development"]
+    others = [".env.development", ".env.development.local", "web/.env.development"]
+    script = {"start": "node --env-file=./named/.env.development server.js"}
+    files = {"server.js": listing, "package.json": json.dumps({"scripts": script})}
+    app = tentbox.create(files | dict.fromkeys(kept + others, "KEY=1"))
+    assert app.get().json() == sorted(kept + others)
+    assert publish(app).get("version")
+    assert visit(app).json() == kept

@@ -7,6 +7,8 @@ import type { Site } from '../pages/site.ts'
 import type { Mirror } from '../project/mirror.ts'
 import { type Manifest, MANIFEST_FILE } from './manifest.ts'
 
+const DEVELOPMENT_ENV = /(?:^|\/)\.env\.development(?:\.local)?$/
+
 export function serverFiles(
   mirror: Mirror,
   entry: string | undefined,
@@ -14,10 +16,17 @@ export function serverFiles(
   built: Map<string, Content>,
 ): ServerFiles {
   // A build empties its output folder, of which the project may have had an old one.
-  const own = mirror.files.filter((file) => fs.existsSync(mirror.pathOf(file)))
+  const own = mirror.files.filter(
+    (file) => fs.existsSync(mirror.pathOf(file)) && !staysBehind(file, manifest),
+  )
   const files = new Map([...own.map((file) => [file, mirror.content(file)] as const), ...built])
   files.set(MANIFEST_FILE, contentOf(JSON.stringify(withoutMapsInARelease(manifest))))
   return { entry: entry ?? null, files }
+}
+
+/** A release may go to another's machine, and a developer's keys have no business there. */
+function staysBehind(file: string, { mode, envFiles }: Manifest): boolean {
+  return mode === 'release' && DEVELOPMENT_ENV.test(file) && !envFiles?.includes(file)
 }
 
 function withoutMapsInARelease(manifest: Manifest): Manifest {
