@@ -14,6 +14,10 @@ export function packageNamedBy(specifier: string): string | undefined {
   return /^(?:@[\w.-]+\/)?\w[\w.-]*(?=\/|$)/.exec(specifier)?.[0]
 }
 
+export function isIn(folder: string, file: string): boolean {
+  return file.startsWith(`${folder}/`)
+}
+
 export class Fence {
   readonly #inside: string[]
   /** The `node_modules` folders above it. */
@@ -78,10 +82,6 @@ function notFound(name: string, { conditions }: { conditions: Iterable<string> }
 function foldersAbove(folder: string): string[] {
   const parent = path.dirname(folder)
   return parent === folder ? [] : [parent, ...foldersAbove(parent)]
-}
-
-function isIn(folder: string, file: string): boolean {
-  return file.startsWith(`${folder}/`)
 }
 
 function pathOf(url: string): string {

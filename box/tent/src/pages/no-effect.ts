@@ -1,6 +1,7 @@
 /** Findings for what `vite dev` does as each request comes, which a preview's files cannot. */
 import { codes } from '../codes.ts'
 import { type Finding, type Level, placeAt } from '../findings/finding.ts'
+import { viteConfigOf } from '../project/layout.ts'
 import type { DevServer } from './dev-server.ts'
 import type { Site } from './site.ts'
 
@@ -8,7 +9,7 @@ export function withoutEffect(
   { vite, hasMiddleware }: DevServer,
   { mirror, layout }: Site,
 ): Finding[] {
-  const file = mirror.files.find((name) => name.startsWith('vite.config.'))
+  const file = viteConfigOf(mirror)
   if (!file) return []
   const text = mirror.text(file)
   const finding = (level: Level, word: RegExp, message: string, fix: string): Finding => {

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import path from 'node:path'
 import { type Content, contentOfFile } from '../bundle/content.ts'
-import { Fence, IMAGE_FOLDER } from '../fence.ts'
+import { Fence, IMAGE_FOLDER, isIn } from '../fence.ts'
 import type { Finding } from '../findings/finding.ts'
 import type { Source } from '../marks/mark.ts'
 import { asUtf8, startsWithBom } from './encoding.ts'
@@ -77,13 +77,13 @@ export class Mirror {
 
   /** The inverse of `pathOf`. A package's file is named by way of the link to its package. */
   nameOf(absolute: string): string {
-    const isInstalled = absolute.startsWith(`${this.packages}/`)
+    const isInstalled = isIn(this.packages, absolute)
     return path.relative(isInstalled ? path.dirname(this.packages) : this.root, absolute)
   }
 
   isInPackage(absolute: string): boolean {
     const homes = [this.packages, path.join(IMAGE_FOLDER, 'node_modules')]
-    return homes.some((home) => absolute.startsWith(`${home}/`))
+    return homes.some((home) => isIn(home, absolute))
   }
 
   /** The project's file that a tool means by a path or a module's id, if it is one. */

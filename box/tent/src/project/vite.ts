@@ -5,7 +5,8 @@ import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { ResolvedConfig } from 'vite'
 import { codes } from '../codes.ts'
-import { FindingError, placeAt } from '../findings/finding.ts'
+import { FindingError } from '../findings/finding.ts'
+import { placeInManifest } from './foreign.ts'
 import type { Mirror } from './mirror.ts'
 
 const OLDEST_MAJOR = 5
@@ -20,13 +21,12 @@ export async function loadVite(mirror: Mirror): Promise<Vite> {
   const folder = fs.realpathSync(mirror.pathOf('node_modules/vite'))
   const { version } = JSON.parse(fs.readFileSync(path.join(folder, 'package.json'), 'utf8'))
   if (Number.parseInt(version) < OLDEST_MAJOR) {
-    const manifest = mirror.text('package.json')
     throw new FindingError({
       code: codes.oldVite,
       level: 'error',
       message: `The project has Vite ${version}, and only Vite ${OLDEST_MAJOR} or later builds here.`,
       fix: 'Raise the versions of "vite" and of its plugins in package.json.',
-      where: placeAt('package.json', manifest, manifest.search(/"vite"\s*:/)),
+      where: placeInManifest(mirror, 'vite'),
     })
   }
   return import(pathToFileURL(path.join(folder, 'dist/node/index.js')).href)

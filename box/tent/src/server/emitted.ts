@@ -9,6 +9,7 @@ import { type Content, contentOf, contentOfFile } from '../bundle/content.ts'
 import { codes } from '../codes.ts'
 import type { Mode } from '../command.ts'
 import { DEFINITIONS_FILE } from '../definitions/evaluation.ts'
+import { isIn } from '../fence.ts'
 import { explainBuildError } from '../findings/explain.ts'
 import { type Finding, startOf } from '../findings/finding.ts'
 import { JsxMarks } from '../marks/jsx.ts'
@@ -197,10 +198,6 @@ function outputOf({ root, build }: { root: string; build: { outDir: string } }):
 
 function filesUnder(folder: string): string[] {
   return fs.existsSync(folder) ? listFiles(folder).map((name) => path.join(folder, name)) : []
-}
-
-function isIn(folder: string, file: string): boolean {
-  return file.startsWith(`${folder}/`)
 }
 
 function slowSaves(config: string): Finding {
