@@ -1,4 +1,4 @@
-# The orchestrator itself, as compose.yaml runs it. From the top of the repository:
+# The orchestrator, as compose.yaml and kubernetes.yaml run it. From the top of the repository:
 #   docker build -f images/orchestrator.Dockerfile .
 ARG BASE=debian:bookworm-slim
 FROM ${BASE}

@@ -21,7 +21,7 @@ ORCHESTRATOR = Recipe(
     "orchestrator",
     BROWSER.base,
     "orchestrator",
-    also=("box", "images", "pyproject.toml", "requirements.lock", "README.md", "LICENSE"),
+    also=("box", "docs", "images", "pyproject.toml", "requirements.lock", "README.md", "LICENSE"),
 )
 
 

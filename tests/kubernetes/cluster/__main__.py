@@ -12,12 +12,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from tests.kubernetes.cluster import cgroups
 from tests.kubernetes.cluster.programs import CACHE, ENCLOSED, install, locked
 
-CGROUPS = Path("/sys/fs/cgroup")
 PYTEST = [sys.executable, "-m", "pytest", "-m", "kubernetes"]
 TESTS = ["--override-ini", "testpaths=tests/kubernetes tests/boxes"]
 # The first process of a namespace has to reap orphans, and to outlast Ctrl-C.
@@ -25,17 +24,7 @@ INIT = ["bash", "-c", 'trap : INT; "$@"; exit', "init"]
 
 
 def sweep(folder):
-    def cgroups():
-        return [*CGROUPS.glob(folder.name), *CGROUPS.glob(f"*/{folder.name}")]
-
-    # A cgroup is busy until its last process has ended.
-    deadline = time.monotonic() + 60
-    while (left := cgroups()) and time.monotonic() < deadline:
-        for top in left:
-            for path, _, _ in os.walk(top, topdown=False):
-                with contextlib.suppress(OSError):
-                    os.rmdir(path)
-        time.sleep(0.05)
+    cgroups.remove(folder.name)
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -88,8 +88,8 @@ class Cluster:
         """A power cut. Afterwards the node boots again, with what was on its disk."""
 
         def last_heard():
-            (lease,) = self.get("leases", "--namespace=kube-node-lease", only)
-            return lease["spec"]["renewTime"]
+            leases = self.get("leases", "--namespace=kube-node-lease", only)
+            return [lease["spec"]["renewTime"] for lease in leases]
 
         only = f"--field-selector=metadata.name={name}"
         self._nodes[name].power_off()

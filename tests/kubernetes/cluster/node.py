@@ -7,13 +7,12 @@ from pathlib import Path
 
 import psutil
 
-from tests.kubernetes.cluster import network
+from tests.kubernetes.cluster import cgroups, network
 from tests.kubernetes.cluster.images import PAUSE
 from tests.kubernetes.cluster.programs import ENCLOSED, Daemon, flags
 from tests.support.orchestrator import eventually, write_files
 
 HERE = Path(__file__).parent
-CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Node:
@@ -56,11 +55,9 @@ class Node:
         shutil.copy(HERE / "cni.sh", folder / "plugins/by-labels")
         for name in ("host-local", "loopback"):
             (folder / "plugins" / name).symlink_to(f"/usr/lib/cni/{name}")
-        version_2 = (CGROUPS / "cgroup.controllers").exists()
-        for hierarchy in [CGROUPS] if version_2 else CGROUPS.iterdir():
-            (hierarchy / self._cgroup).mkdir(parents=True, exist_ok=True)
 
     def power_on(self):
+        cgroups.make(self._cgroup)
         self.machine.set_cable("up")
         self.daemon.start()
         self.is_on = True
@@ -72,6 +69,7 @@ class Node:
         init.kill()
         # The kernel lets it end only after every other process of the node.
         eventually(lambda: self.daemon.process.poll() is not None)
+        cgroups.remove(self._cgroup)
 
     def _cni(self, policy):
         ranges = ("BOXES", "ORCHESTRATORS", "OTHER_PODS")
