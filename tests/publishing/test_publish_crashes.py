@@ -1,7 +1,6 @@
 """`kill -9` after each lasting step of a publish, and of going back."""
 
 import itertools
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,12 +15,9 @@ def fuse(tmp_path):
 
 
 @pytest.fixture
-def mortal(start_tentbox, fuse, tmp_path):
-    program = tmp_path / "tentbox"
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P -m tests.publishing.dying "$@"\n')
-    program.chmod(0o755)
+def mortal(start_tentbox, fuse):
     env = {"FUSE": str(fuse), "PYTHONPATH": str(Path(__file__).parents[2])}
-    return start_tentbox(program=program, env=env)
+    return start_tentbox(program=Path(__file__).with_name("dying.py"), env=env)
 
 
 def whole(app, written):

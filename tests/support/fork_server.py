@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import json
 import os
+import runpy
 import signal
 import socket
 import sys
@@ -67,4 +68,7 @@ if __name__ == "__main__":
         for module in sys.argv[2:]:
             importlib.import_module(module)
     serve(socket.socket(fileno=int(sys.argv[1])))
-    main()
+    if sys.argv[0].endswith(".py"):
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    else:
+        main()

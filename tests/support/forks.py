@@ -34,11 +34,15 @@ def forking():
 
 
 def start(command, *, stdin, stdout, stderr, env=None, cwd=None):
-    """Like `subprocess.Popen`, with open files for the streams."""
+    """Like `subprocess.Popen`, with open files for the streams.
+
+    The program may be a Python script that stands in for `tentbox`.
+    """
     command = list(map(str, command))
-    if not _servers or command[0] != TENTBOX:
+    python = [sys.executable, "-P"] if command[0].endswith(".py") else []
+    if not _servers or not (python or command[0] == TENTBOX):
         return subprocess.Popen(
-            command, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd
+            python + command, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd
         )
     server = _servers[CLIENT if {"serve", "dev", "doctor"}.isdisjoint(command) else SERVER]
     order = [command, dict(os.environ if env is None else env), os.path.abspath(cwd or ".")]

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import sys
 from pathlib import Path
 
 import httpx
@@ -41,14 +40,9 @@ def fuse(tmp_path):
 
 
 @pytest.fixture
-def mortal(start_tentbox, model, fuse, tmp_path):
-    program = tmp_path / "tentbox"
+def mortal(start_tentbox, model, fuse):
     dying = Path(__file__).with_name("dying.py")
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P "{dying}" "$@"\n')
-    program.chmod(0o755)
-    return start_tentbox(
-        f"boxes.warm = 0\n{model.toml()}", program=program, env={"FUSE": str(fuse)}
-    )
+    return start_tentbox(f"boxes.warm = 0\n{model.toml()}", program=dying, env={"FUSE": str(fuse)})
 
 
 def dies_in(work, mortal, fuse, steps):
@@ -83,7 +77,13 @@ def outcome(app, model):
 
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize(
-    "moments", [[17], pytest.param(itertools.count(1), marks=pytest.mark.slow, id="all")]
+    "moments",
+    [
+        [17],
+        # In halves, so that `--dist load` can keep two cores at work.
+        pytest.param(itertools.count(1, 2), marks=pytest.mark.slow, id="all odd"),
+        pytest.param(itertools.count(2, 2), marks=pytest.mark.slow, id="all even"),
+    ],
 )
 def test_a_turn_ends_as_it_would_have(mortal, model, fuse, moments):
     app = mortal.create(PROJECT)
