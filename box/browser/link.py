@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import socket
 from collections.abc import Awaitable, Callable
@@ -19,6 +20,25 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 async def dial(link: Path, purpose: Literal["control", "visit", "reach"], *more: str) -> Connection:
+    limit = _LONGEST_LINE if purpose == "control" else _CHUNK
+    reader, writer = await (_over_tcp if link.suffix == ".tcp" else _over_its_socket)(link, limit)
+    writer.write(" ".join((purpose, *more)).encode() + b"\n")
+    return reader, writer
+
+
+async def _over_tcp(link: Path, limit: int) -> Connection:
+    host, port, token = _words_in(link)
+    reader, writer = await asyncio.open_connection(host, int(port), limit=limit)
+    writer.write(f"{token}\n".encode())
+    return reader, writer
+
+
+@functools.cache
+def _words_in(file: Path) -> list[str]:
+    return file.read_text().split()
+
+
+async def _over_its_socket(link: Path, limit: int) -> Connection:
     with contextlib.ExitStack() as on_failure:
         sock = on_failure.enter_context(socket.socket(socket.AF_UNIX))
         sock.setblocking(False)
@@ -26,10 +46,7 @@ async def dial(link: Path, purpose: Literal["control", "visit", "reach"], *more:
         while not _connect(sock, link):  # noqa: ASYNC110 (the kernel offers nothing to wait on)
             await asyncio.sleep(_BACKLOG_PAUSE)
         on_failure.pop_all()
-    limit = _LONGEST_LINE if purpose == "control" else _CHUNK
-    reader, writer = await asyncio.open_unix_connection(sock=sock, limit=limit)
-    writer.write(" ".join((purpose, *more)).encode() + b"\n")
-    return reader, writer
+    return await asyncio.open_unix_connection(sock=sock, limit=limit)
 
 
 def _connect(sock: socket.socket, link: Path) -> bool:

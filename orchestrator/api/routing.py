@@ -103,7 +103,7 @@ class Body(BaseModel):
 async def received_archive(request: Request) -> AsyncIterator[BinaryIO]:
     host: Host = request.app.state.host
     with disk_errors("receive the project"):
-        archive = tempfile.TemporaryFile(dir=host.home)  # noqa: SIM115
+        archive = tempfile.TemporaryFile(dir=host.folder)  # noqa: SIM115
     with archive:
         async for chunk in request.stream():
             if archive.tell() > SMALL_ARCHIVE:

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from orchestrator.base.config_api import ApiConfig
+from orchestrator.base.config_kubernetes import KubernetesConfig
 from orchestrator.base.config_quotas import QuotasConfig
 from orchestrator.base.config_targets import TargetConfig
 from orchestrator.base.config_types import (
@@ -211,7 +212,7 @@ class BoxLimits(Table):
 
 
 class BoxesConfig(BoxLimits):
-    runtime: Annotated[Literal["docker", "none"], ANY_CASE] = "docker"
+    runtime: Annotated[Literal["docker", "kubernetes", "none"], ANY_CASE] = "docker"
     oci_runtime: str | None = None
     build_timeout: Duration = 120.0
     call_timeout: Duration = 30.0
@@ -286,6 +287,7 @@ class Config(Table):
     store: StoreConfig = StoreConfig()
     smtp: SmtpConfig = SmtpConfig()
     boxes: BoxesConfig = BoxesConfig()
+    kubernetes: KubernetesConfig = KubernetesConfig()
     agents: Mapping[TableName, AgentConfig] = {}
     targets: Mapping[TableName, TargetConfig] = {}
 

@@ -1,5 +1,6 @@
 """How many boxes the host takes, and each owner may have, and which one gives way past that."""
 
+import math
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 
@@ -26,8 +27,9 @@ USUAL_MEMORY = {
 
 
 class Admission:
-    def __init__(self, host: Host, accounts: Accounts) -> None:
+    def __init__(self, host: Host, accounts: Accounts, boxes_are_here: bool) -> None:
         self._host = host
+        self._boxes_are_here = boxes_are_here
         self._accounts = accounts
         self._config = host.config
         setting = "boxes.max_boxes or boxes.total_memory, or add memory"
@@ -65,7 +67,7 @@ class Admission:
 
     def relieve_the_host(self) -> None:
         """Boxes grow after they were admitted, and other programs do too."""
-        if len(self.queue.inside) > ALWAYS_ADMITTED and self._host.spare_memory() < 0:
+        if len(self.queue.inside) > ALWAYS_ADMITTED and self._spare_memory() < 0:
             _put_one_to_sleep(self.queue.inside)
         self.queue.look_again()
 
@@ -126,7 +128,11 @@ class Admission:
         boxes = self.queue.inside
         young = [box.spec.kind for box in boxes if box.age < YOUNG_SECONDS]
         coming = sum(USUAL_MEMORY[one] for one in (*young, kind))
-        return len(boxes) < ALWAYS_ADMITTED or coming <= self._host.spare_memory()
+        return len(boxes) < ALWAYS_ADMITTED or coming <= self._spare_memory()
+
+    def _spare_memory(self) -> float:
+        """A cluster's memory is its scheduler's concern."""
+        return self._host.spare_memory() if self._boxes_are_here else math.inf
 
     def _browsers(self) -> list[Box]:
         return [box for box in self.queue.inside if box.spec.kind is Kind.BROWSER]

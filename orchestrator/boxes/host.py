@@ -31,7 +31,8 @@ class Space:
 
 @dataclass(frozen=True, slots=True)
 class Host:
-    home: Path
+    folder: Path
+    """On the disk in question."""
     config: BoxesConfig
 
     def spare_memory(self) -> int:
@@ -46,7 +47,7 @@ class Host:
 
     def space(self) -> Space:
         with disk_errors("read the disk's free space"):
-            disk = os.statvfs(self.home)
+            disk = os.statvfs(self.folder)
         floor = self.config.min_free_disk or min(GB, disk.f_blocks * disk.f_frsize // 20)
         # A file system that makes inodes as it needs them reports none at all.
         files_floor = min(MOST_FILES_KEPT_FREE, disk.f_files // 20)

@@ -106,7 +106,7 @@ class Keeper:
         exited.set()
 
     async def _keep_time(self, container: Container) -> None:
-        """See that it starts, and then pause it whenever it is idle."""
+        """See that it starts, and then pause it whenever it is idle, or else end it."""
         box = self.box
         try:
             with trio.fail_after(START_TIMEOUT):
@@ -116,6 +116,9 @@ class Keeper:
                 if box.unpaused.in_use:
                     await box.unpaused.until_unused()
                     continue
+                if not container.can_pause:
+                    box.stop()
+                    return
                 box.begin_to_pause()
                 await container.pause()
                 box.note(Happened.PAUSED)

@@ -64,6 +64,8 @@ class Link:
         self._questions: dict[int, Question] = {}
         self._dials: deque[_Awaited[trio.SocketStream]] = deque()
         self._dials_owed = 0
+        # So that a crowd of visitors never has the room overrun the listener.
+        self._dialling = trio.CapacityLimiter(MAX_OPENING)
         # One task writes, so that a caller who gives up never leaves half a line behind.
         self._outbox, self._to_write = trio.open_memory_channel[bytes](0)
 
@@ -82,6 +84,10 @@ class Link:
 
     async def dial(self) -> trio.SocketStream:
         """Have a room open a connection on which it answers HTTP."""
+        async with self._dialling:
+            return await self._dial()
+
+    async def _dial(self) -> trio.SocketStream:
         connection = _Awaited[trio.SocketStream]()
         self._dials.append(connection)
         self._dials_owed += 1
@@ -112,7 +118,7 @@ class Link:
     ) -> None:
         with contextlib.ExitStack() as ours:
             ours.callback(stream.socket.close)
-            purpose = await _first_line(stream)
+            purpose = await first_line(stream)
             opening.release()
             if purpose == b"control\n" and self._on_open:
                 self._on_open()
@@ -195,7 +201,7 @@ class _Inflow:
         self._buffer += data
 
 
-async def _first_line(stream: trio.SocketStream) -> bytes:
+async def first_line(stream: trio.SocketStream) -> bytes:
     """The line that opens a connection, and not a byte of what follows it."""
     line = b""
     with trio.move_on_after(OPENING_TIMEOUT), contextlib.suppress(OSError):

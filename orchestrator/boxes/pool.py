@@ -59,7 +59,7 @@ class Pool:
         self.runtimes = runtimes
         self.host = Host(home.path, boxes)
         self.accounts = Accounts(home, config.quotas)
-        self.admission = Admission(self.host, self.accounts)
+        self.admission = Admission(self.host, self.accounts, runtimes.boxed.is_on_this_host)
         timeout = boxes.queue_timeout
         self.starts = slots(boxes.parallel_starts, timeout, "start", "boxes.parallel_starts")
         self.builds = slots(boxes.parallel_builds, timeout, "build", "boxes.parallel_builds")
@@ -67,7 +67,6 @@ class Pool:
         self.installs = slots(
             boxes.parallel_builds, timeout, "installation", "boxes.parallel_builds"
         )
-        self._home = home
         self._settings = config
         self._ledger = ledger
         self._events = events
@@ -78,7 +77,7 @@ class Pool:
         self._measuring = trio.CapacityLimiter(MEASURING_THREADS)
         self._mending: defaultdict[Runtime, trio.Lock] = defaultdict(trio.Lock)
         self._failed_looks = 0
-        self.reaper = Reaper(home.boxes, (runtimes.boxed, runtimes.local), ledger, self._boxes)
+        self.reaper = Reaper((runtimes.boxed, runtimes.local), ledger, self._boxes)
 
     def start(self, kind: Kind, tenant: Tenant, on_visit: OnVisit | None = None) -> Box:
         """Returns at once, so that the caller can fill the box's folder while it starts."""
@@ -138,12 +137,13 @@ class Pool:
 
     def _new_box(self, kind: Kind, runtime: Runtime) -> Box:
         box_id = secrets.token_hex(6)
-        spec = BoxSpec(box_id, kind, self.config.limits(kind), self._home.boxes / box_id)
+        spec = BoxSpec(box_id, kind, self.config.limits(kind), runtime.folder / box_id)
         with disk_errors("make a box's folders"):
-            self._home.boxes.mkdir(0o700, exist_ok=True)
+            runtime.folder.mkdir(0o700, exist_ok=True)
             spec.given.mkdir(parents=True)
             spec.given.chmod(0o755)
-        quota = Quota(spec, self.host, self._measuring) if kind.writes else None
+        disk = Host(runtime.folder, self.config)
+        quota = Quota(spec, disk, self._measuring) if kind.writes else None
         box = self._boxes[box_id] = Box(
             spec, quota, self._on_state, self.admission.queue.look_again
         )

@@ -1,4 +1,4 @@
-"""Removes what is left of boxes that nobody keeps: after a crash, or while Docker was down."""
+"""Removes what is left of boxes that nobody keeps: after a crash, or with the runtime down."""
 
 import contextlib
 import logging
@@ -24,11 +24,8 @@ logger = logging.getLogger(__name__)
 
 
 class Reaper:
-    def __init__(
-        self, folder: Path, runtimes: Sequence[Runtime], ledger: Ledger, kept: Container[str]
-    ) -> None:
+    def __init__(self, runtimes: Sequence[Runtime], ledger: Ledger, kept: Container[str]) -> None:
         """A box is among `kept` from before its folder is made until after it is removed."""
-        self._folder = folder
         self._runtimes = runtimes
         self._ledger = ledger
         self._kept = kept
@@ -86,6 +83,9 @@ class Reaper:
 
     async def _delete_folders(self) -> None:
         with disk_errors("delete the folders of old boxes"):
-            for folder in list(self._folder.glob("*")):
+            for folder in await trio.to_thread.run_sync(self._folders):
                 if folder.name not in self._kept:
                     await trio.to_thread.run_sync(remove_tree, folder)
+
+    def _folders(self) -> set[Path]:
+        return {folder for runtime in self._runtimes for folder in runtime.folder.glob("*")}

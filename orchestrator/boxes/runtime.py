@@ -1,4 +1,4 @@
-"""The narrow interface to whatever makes boxes. Nothing above it knows about Docker."""
+"""The narrow interface to whatever makes boxes. Nothing above it knows which that is."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ from typing import Literal, Protocol
 import trio
 
 from orchestrator.base.config import BoxLimits
+from orchestrator.base.errors import TentError
+
+SOCKET = "link.sock"
 
 
 class Kind(StrEnum):
@@ -46,6 +49,11 @@ class BoxSpec:
         """A build or package box's one writable folder."""
         return self.folder / "work"
 
+    @property
+    def link(self) -> Path:
+        """Holds the box's way to the orchestrator, such as its SOCKET."""
+        return self.folder / "link"
+
 
 @dataclass(frozen=True, slots=True)
 class Exit:
@@ -82,6 +90,7 @@ class Container(Protocol):
     id: str
     work_path: str
     """The work folder, as the program in the box names it."""
+    can_pause: bool
 
     async def accept(self) -> trio.SocketStream:
         """The next connection that the box opens on its link."""
@@ -107,6 +116,14 @@ class Container(Protocol):
 
 
 class Runtime(Protocol):
+    folder: Path
+    """Where its boxes' folders are. It need not be on the home's file system."""
+    is_on_this_host: bool
+    """Whether its boxes take this host's memory."""
+
+    async def refusal(self) -> TentError | None:
+        """Why it will run no box until the operator acts. Being out of reach is no refusal."""
+
     async def prepare(self, kind: Kind) -> None:
         """Do the slow things that this kind needs once, such as building its image."""
 

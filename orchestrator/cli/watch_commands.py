@@ -52,6 +52,8 @@ def status(context: typer.Context) -> None:
 
     def say_status(now: Status) -> None:
         say_fields({"door": now.listening, "api": now.api, "preparing": now.preparing})
+        if now.obstacle:
+            say_fields({"no boxes": now.obstacle.message, "fix": now.obstacle.fix})
         for id, progress in now.installing.items():
             say_fields({"installing": f"{id}: {progress}"})
 

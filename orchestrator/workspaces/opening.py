@@ -17,6 +17,7 @@ from orchestrator.base.shapes.workspaces import Status
 from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.docker.runtime import open_docker
+from orchestrator.boxes.kubernetes.runtime import open_kubernetes
 from orchestrator.boxes.ledger import Ledger
 from orchestrator.boxes.local.runtime import open_local
 from orchestrator.boxes.pool import Runtimes, open_pool
@@ -87,9 +88,13 @@ async def run_workspaces(
         if at := config.api.listen:
             api_listener = await enter(await listen_tcp(at, "The API", "Change api.listen."))
             api = f"http://{at._replace(port=api_listener.socket.getsockname()[1])}"
-        runtime: Runtime = RefusingRuntime()
+        runtime: Runtime = RefusingRuntime(home.boxes)
         if config.boxes.runtime == "docker":
             runtime = await enter(open_docker(home.path, config.boxes.oci_runtime, on_progress))
+        verdict = None
+        if config.boxes.runtime == "kubernetes":
+            runtime = await enter(open_kubernetes(home.path, config, on_progress))
+            verdict = runtime.verdict
         runtimes = Runtimes(boxed=runtime, local=await enter(open_local(home.path, on_progress)))
         database, events = await enter(open_database(home.database)), Events()
         records = Records(database)
@@ -121,12 +126,14 @@ async def run_workspaces(
             ),
         )
         nursery = await enter(open_nursery())
+        nursery.start_soon(runtime.refusal)  # So that the operator hears of one at once.
         registry = Registry(grounds, nursery)
         metrics = Metrics(grounds, registry)
         events.listeners += [metrics.count, log_event]
 
         def status() -> Status:
-            return Status(f"http://{listen}", preparing, dict(installer.progress), api)
+            obstacle = verdict.obstacle.to_finding() if verdict and verdict.obstacle else None
+            return Status(f"http://{listen}", preparing, dict(installer.progress), api, obstacle)
 
         workspaces = Workspaces(grounds, registry, metrics, status)
         if host := grounds.console.host:

@@ -9,7 +9,6 @@ from typing import BinaryIO
 from orchestrator.base.names import Caller, check_caller, check_id
 from orchestrator.base.shapes.watching import LogLine
 from orchestrator.base.shapes.workspaces import Info, Status, Verdict
-from orchestrator.boxes import refusing
 from orchestrator.workspaces.forking import copy_of, owner_of_a_fork
 from orchestrator.workspaces.grounds import Grounds
 from orchestrator.workspaces.in_place import workspace_in_place
@@ -83,7 +82,7 @@ class Workspaces(
         """Copy a template, a folder or a tar file, and build it. A failed build is no error."""
         if owner := owner or (caller and Caller(caller.id, caller.roles)):
             self._grounds.access.check_may_act_as(caller, check_caller(owner))
-        self._refuse_without_runtime(owner)
+        await self._refuse_without_runtime(owner)
         folder = None if from_dir is None else self._grounds.home.project_folder(from_dir)
         seed = choose_seed(template, folder, archive, self._grounds.templates)
         workspace, left_out = await self._registry.add(id, owner, seed)
@@ -101,7 +100,7 @@ class Workspaces(
         if owner:
             self._grounds.access.check_may_act_as(caller, check_caller(owner))
         owner = owner or owner_of_a_fork(source.record.owner, caller, self._grounds.config)
-        self._refuse_without_runtime(owner)
+        await self._refuse_without_runtime(owner)
         check_id(new)
         self._grounds.pool.accounts.check_another_workspace(owner)  # before its data is copied
         async with copy_of(source, self._grounds.home.scratch) as seed:
@@ -117,7 +116,7 @@ class Workspaces(
         on_log: Callable[[LogLine], None] | None = None,
     ) -> Info:
         """Build, serve and share a folder in place, until the orchestrator stops."""
-        self._refuse_without_runtime(None)
+        await self._refuse_without_runtime(None)
         workspace = await workspace_in_place(self._grounds.home, self._registry, folder, id)
         if on_log:
             workspace.log.listeners.append(on_log)
@@ -164,7 +163,3 @@ class Workspaces(
         outcome = await workspace.preview.check()
         outcome.raise_if_failed("check")
         return Verdict(workspace.version, outcome.findings)
-
-    def _refuse_without_runtime(self, owner: Caller | None) -> None:
-        if self._grounds.config.boxes.runtime == "none" and not self._grounds.trusts(owner):
-            raise refusing.refusal()

@@ -8,7 +8,7 @@ import pytest
 from orchestrator.base.config import BoxLimits
 from orchestrator.base.home import socket_address
 from orchestrator.base.quantities import GB
-from orchestrator.cli.checks.limits import dropped_limits
+from orchestrator.boxes.in_force import dropped_limits
 from tests.support.compose import docker_socket
 from tests.support.docker_proxy import docker_proxy
 from tests.support.orchestrator import (

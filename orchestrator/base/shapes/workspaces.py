@@ -95,6 +95,8 @@ class Status:
     """The `progress` of each workspace whose packages are being installed."""
     api: str | None = None
     """Where the API listens on TCP, if it does."""
+    obstacle: Finding | None = None
+    """Why the cluster failed its last trial, and so runs no box."""
 
 
 @dataclass(frozen=True, slots=True)

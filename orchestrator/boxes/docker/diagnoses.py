@@ -3,7 +3,8 @@
 import re
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.boxes.docker.isolation import LINK, SOCKET
+from orchestrator.boxes.contents import LINK
+from orchestrator.boxes.runtime import SOCKET
 
 _USE_COMPOSE = (
     "If Docker runs in a virtual machine, as Docker Desktop does, run Tentbox there too:"

@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.base.errors import Code, TentError
+from orchestrator.boxes import contents
 from orchestrator.boxes.docker.placement import Placement
-from orchestrator.boxes.runtime import BoxSpec, Kind
+from orchestrator.boxes.runtime import SOCKET, BoxSpec
 
-PROJECT = "/box/project"
-WORK = "/box/work"
-LINK = "/box/link"
-SOCKET = "link.sock"
 HOSTS = "127.0.0.1 localhost\n"
 
 HOME_LABEL = "tentbox.home"
@@ -21,25 +18,6 @@ KIND_LABEL = "tentbox.kind"
 
 # A host that runs out of memory kills a box before the orchestrator. The most is 1000.
 OOM_SCORE_ADJ = 900
-
-_NOBODY = 65532
-_DIAL = ("--link", f"{LINK}/{SOCKET}")
-_FOLDERS = ("--project", PROJECT, "--work", WORK)
-_COMMANDS = {
-    Kind.BUILD: ("node", "/opt/tent/dist/supervisor.js", *_DIAL, *_FOLDERS),
-    Kind.PACKAGE: ("node", "/opt/tent/dist/installer.js", *_DIAL, *_FOLDERS),
-    Kind.ROOM: ("node", "/opt/tent/dist/room.js", *_DIAL, "--project", PROJECT),
-    Kind.BROWSER: ("python", "-m", "browser", *_DIAL),
-}
-
-
-def box_user() -> tuple[int, int]:
-    """Never root. An ordinary user runs boxes as themselves, to be able to delete what is left."""
-    return (_NOBODY, _NOBODY) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
-
-
-def link_folder(spec: BoxSpec) -> Path:
-    return spec.folder / "link"
 
 
 def hosts_file(spec: BoxSpec) -> Path:
@@ -55,34 +33,29 @@ def container_config(
     spec: BoxSpec, *, image: str, home: Path, placement: Placement, oci_runtime: str
 ) -> dict[str, Any]:
     """The body of Docker's create call."""
-
-    def mount(path: Path, target: str, *, writable: bool) -> dict[str, Any]:
-        return {**placement.source(path), "Target": target, "ReadOnly": not writable}
-
     limits = spec.limits
     labels = {
         HOME_LABEL: home_label(home, placement),
         BOX_LABEL: spec.id,
         KIND_LABEL: spec.kind.value,
     }
-    # The socket's folder and not the socket, which could not be made anew under a mount.
-    mounts = [mount(link_folder(spec), LINK, writable=False)]
-    if spec.kind is not Kind.BROWSER:
-        mounts.append(mount(spec.given, PROJECT, writable=False))
-    if spec.kind.writes:
-        mounts.append(mount(spec.work, WORK, writable=True))
+    wanted = contents.mounts(spec)
     # Docker's set-up of the network "none" is over half of a start, and adds only the loopback and
     # /etc/hosts to an empty namespace. runc brings up the loopback by itself, and gVisor does not.
     needs_no_set_up = oci_runtime == "runc"
     if needs_no_set_up:
-        mounts.append(mount(hosts_file(spec), "/etc/hosts", writable=False))
+        wanted.append(contents.Mount(hosts_file(spec), "/etc/hosts"))
+    mounts = [
+        {**placement.source(one.source), "Target": one.target, "ReadOnly": not one.writable}
+        for one in wanted
+    ]
     ulimits = {"nofile": limits.open_files, "fsize": limits.disk, "core": 0}
     return {
         "Image": image,
         "Entrypoint": [""],
-        "Cmd": _COMMANDS[spec.kind],
-        "WorkingDir": "/tmp" if spec.kind is Kind.BROWSER else PROJECT,
-        "User": "{}:{}".format(*box_user()),
+        "Cmd": contents.program(spec.kind, SOCKET),
+        "WorkingDir": contents.working_folder(spec.kind),
+        "User": "{}:{}".format(*contents.box_user()),
         "Hostname": "box",
         "Env": ["HOME=/tmp"],
         "Labels": labels,

@@ -1,7 +1,6 @@
 """The Runtime interface, on Docker."""
 
 import contextlib
-import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +13,16 @@ import trio
 
 from orchestrator.base.errors import TentError
 from orchestrator.base.folders import disk_errors
+from orchestrator.base.home import Home
 from orchestrator.base.sockets import accept, listen_unix
+from orchestrator.boxes import contents
 from orchestrator.boxes.docker import diagnoses, isolation
 from orchestrator.boxes.docker.daemon import Daemon, find_address
 from orchestrator.boxes.docker.images import Images
 from orchestrator.boxes.docker.placement import Placement, find_placement
 from orchestrator.boxes.recipes import RECIPES
 from orchestrator.boxes.runtime import (
+    SOCKET,
     BoxSpec,
     Exit,
     Kind,
@@ -45,7 +47,8 @@ class DaemonFacts:
 
 
 class DockerContainer:
-    work_path = isolation.WORK
+    work_path = contents.WORK
+    can_pause = True
 
     def __init__(
         self, daemon: Daemon, id: str, listener: trio.SocketListener, output: httpx.Response
@@ -122,9 +125,12 @@ class DockerContainer:
 
 
 class DockerRuntime:
+    is_on_this_host = True
+
     def __init__(
         self, daemon: Daemon, home: Path, oci_runtime: str | None, on_progress: OnProgress
     ) -> None:
+        self.folder = Home(home).boxes
         self.daemon = daemon
         self.images = Images(daemon, on_progress)
         self._home = home
@@ -151,6 +157,9 @@ class DockerRuntime:
                 lambda client: find_placement(client, self._home), abandon=True
             )
         return self._placement
+
+    async def refusal(self) -> None:
+        return None
 
     async def prepare(self, kind: Kind) -> None:
         await self.images.ensure(RECIPES[kind])
@@ -210,17 +219,12 @@ async def open_docker(
 
 
 def _make_folders(spec: BoxSpec) -> trio.SocketListener:
-    if spec.kind.writes:
-        spec.work.mkdir(0o755)  # SWC will not load from below a folder that a group can write
-        os.chown(spec.work, *isolation.box_user())
+    contents.make_folders(spec)
     hosts = isolation.hosts_file(spec)
     hosts.write_text(isolation.HOSTS)
     hosts.chmod(0o644)
-    link = isolation.link_folder(spec)
-    link.mkdir()
-    link.chmod(0o755)
     # Open to any user, but the folder of all boxes, above it, is ours alone.
-    return listen_unix(link / isolation.SOCKET, 0o666)
+    return listen_unix(spec.link / SOCKET, 0o666)
 
 
 async def _remove(daemon: Daemon, container: str) -> None:

@@ -7,8 +7,6 @@ from pathlib import Path
 from orchestrator.base.quantities import MB
 from orchestrator.boxes.runtime import BoxSpec, Kind
 
-SOCKET = "link.sock"
-
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
@@ -18,12 +16,8 @@ class Tools:
     tent: Path
 
 
-def link_folder(spec: BoxSpec) -> Path:
-    return spec.folder / "link"
-
-
 def make_folders(spec: BoxSpec) -> None:
-    for folder in (link_folder(spec), spec.work, _temporary(spec)):
+    for folder in (spec.link, spec.work, _temporary(spec)):
         folder.mkdir(0o700)
     # Node looks upwards for this, and must find none that is the host's.
     (spec.folder / "package.json").write_text("{}")

@@ -12,18 +12,30 @@ import trio
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
+from orchestrator.base.home import Home
 from orchestrator.base.sockets import accept, listen_unix
 from orchestrator.boxes.local import layout, processes
 from orchestrator.boxes.local.command import Command
 from orchestrator.boxes.local.install import install_tent
 from orchestrator.boxes.local.node import find_node
-from orchestrator.boxes.runtime import BoxSpec, Exit, Kind, Listed, OnOutput, OnProgress, Stats
+from orchestrator.boxes.runtime import (
+    SOCKET,
+    BoxSpec,
+    Exit,
+    Kind,
+    Listed,
+    OnOutput,
+    OnProgress,
+    Stats,
+)
 
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
 
 
 class LocalContainer:
+    can_pause = True
+
     def __init__(
         self,
         id: str,
@@ -99,12 +111,18 @@ class LocalContainer:
 
 
 class LocalRuntime:
+    is_on_this_host = True
+
     def __init__(self, home: Path, on_progress: OnProgress) -> None:
+        self.folder = Home(home).boxes
         self._home = home
         self._on_progress = on_progress
         self._tools: layout.Tools | None = None
         self._preparing = trio.Lock()
         self._may_have_strays = True
+
+    async def refusal(self) -> None:
+        return None
 
     async def prepare(self, kind: Kind) -> None:
         await self._tools_for(kind)
@@ -116,12 +134,12 @@ class LocalRuntime:
         with contextlib.ExitStack() as always, contextlib.ExitStack() as on_failure:
             with disk_errors("make a box's folders"):
                 layout.make_folders(spec)
-                listener = listen_unix(layout.link_folder(spec) / layout.SOCKET, 0o600)
+                listener = listen_unix(spec.link / SOCKET, 0o600)
                 on_failure.callback(listener.socket.close)
                 # The box inherits this, for an address that is short however deep the home is.
-                folder = os.open(layout.link_folder(spec), os.O_PATH | os.O_DIRECTORY)
+                folder = os.open(spec.link, os.O_PATH | os.O_DIRECTORY)
                 always.callback(os.close, folder)
-            command = layout.program(spec, tools, f"/proc/self/fd/{folder}/{layout.SOCKET}")
+            command = layout.program(spec, tools, f"/proc/self/fd/{folder}/{SOCKET}")
             program = await Command.start(command, spec, environment, [folder])
             on_failure.pop_all()
         return LocalContainer(listed.id, self._home, spec, environment, listener, program)

@@ -23,6 +23,12 @@ class Operations:
         await self._grounds.access.check(caller, workspace.record)
         return workspace
 
+    async def _refuse_without_runtime(self, owner: Caller | None) -> None:
+        if self._grounds.trusts(owner):
+            return
+        if refusal := await self._grounds.pool.runtimes.boxed.refusal():
+            raise refusal
+
 
 def side_of(live: bool) -> Side:
     return "live" if live else "test"

@@ -9,7 +9,6 @@ import trio
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.names import Caller, check_caller, check_id
 from orchestrator.base.shapes.publishing import Published
-from orchestrator.boxes import refusing
 from orchestrator.publishing.publisher import checked_message
 from orchestrator.publishing.targets.archive import Incoming, read
 from orchestrator.workspaces.grounds import Grounds
@@ -38,8 +37,7 @@ class ReceivingOperations(Operations):
         """Publish a bundle that another Tentbox has built. The workspace is made if need be."""
         await self._get_if_any(check_id(id), caller)
         message = checked_message(message)
-        if self._grounds.config.boxes.runtime == "none":
-            raise refusing.refusal()
+        await self._refuse_without_runtime(None)
         # By id, so that a retry never meets a workspace that its first try is about to remove.
         async with self._receiving.setdefault(id, trio.Lock()):
             incoming = await trio.to_thread.run_sync(read, archive)

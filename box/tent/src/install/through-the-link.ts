@@ -4,15 +4,13 @@
  */
 import net from 'node:net'
 import tls from 'node:tls'
-
-const { connect } = net.Socket.prototype
+import { connectToLink } from '../link.ts'
 
 net.Socket.prototype.connect = function (this: net.Socket, ...given: unknown[]) {
   if (this instanceof tls.TLSSocket) {
     throw Object.assign(new Error('Only the registry can be reached.'), { code: 'EALLOWREMOTE' })
   }
   const onConnect = given.flat().findLast((each) => typeof each === 'function')
-  Reflect.apply(connect, this, [{ path: process.env.TENT_LINK }, onConnect])
-  this.write('visit\n')
-  return this
+  if (onConnect) this.once('connect', onConnect as () => void)
+  return connectToLink(this, process.env.TENT_LINK!, 'visit')
 }

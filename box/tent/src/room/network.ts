@@ -92,7 +92,7 @@ class Junction {
       if (farEnd) join(nearEnd, farEnd)
       else nearEnd.destroy()
     })
-    // With no host it listens at once, and on every address. A box has none but loopback.
+    // With no host it listens at once, and on every address. Nothing outside a box reaches one.
     Reflect.apply(listen, server, [{ port: 0, exclusive: true }])
     this.port = (server.unref().address() as net.AddressInfo).port
   }

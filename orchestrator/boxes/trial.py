@@ -1,9 +1,8 @@
 """A build box, started only to be looked at. It is the kind that has every mount."""
 
 import contextlib
-import fcntl
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -12,13 +11,13 @@ import trio
 from orchestrator.base.config import BoxLimits
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import Folder, disk_errors, remove_tree
-from orchestrator.base.home import Home
 from orchestrator.base.quantities import format_size
 from orchestrator.base.tasks import open_nursery
-from orchestrator.boxes.docker.diagnoses import not_our_folder
-from orchestrator.boxes.runtime import BoxSpec, Container, Kind, Runtime, Stream
+from orchestrator.boxes.runtime import BoxSpec, Container, Stream
 
 TIMEOUT = 60
+
+Start = Callable[[BoxSpec], Awaitable[Container]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,43 +40,23 @@ class _Said:
         self.text += data.decode(errors="replace")
 
 
-@contextlib.contextmanager
-def trial_home(home: Home) -> Iterator[Home]:
-    """A home of its own, so that a running orchestrator does not take the box for a stray.
-
-    It is always the same one, so that a doctor clears up after one that was killed.
-    """
-    trial = Home(home.path / "_doctor")
-    with Folder.open(home.path) as turn:
-        fcntl.flock(turn.descriptor, fcntl.LOCK_EX)
-        try:
-            yield trial
-        finally:
-            with disk_errors("delete the trial box's folders"):
-                remove_tree(trial.path)
-
-
 @contextlib.asynccontextmanager
-async def open_trial(runtime: Runtime, home: Home, limits: BoxLimits) -> AsyncIterator[Trial]:
+async def open_trial(start: Start, spec: BoxSpec) -> AsyncIterator[Trial]:
     """A box that has dialled its link and answered on it."""
-    for stray in await runtime.list():
-        await runtime.remove(stray.id)
-    box_id = secrets.token_hex(6)
-    spec = BoxSpec(box_id, Kind.BUILD, limits, home.path / box_id)
-    with disk_errors("make a box's folders"):
-        home.path.mkdir(0o700, exist_ok=True)
-        spec.given.mkdir(parents=True)
-        spec.given.chmod(0o755)
-    container = await runtime.start(spec)
-    try:
+    async with contextlib.AsyncExitStack() as at_last:
+        await _clear(spec)  # of what a crash has left
+        at_last.push_async_callback(_clear, spec)
+        with disk_errors("make a box's folders"):
+            spec.given.mkdir(parents=True)
+            spec.given.chmod(0o755)
+        container = await start(spec)
+        at_last.push_async_callback(container.remove)
         with trio.move_on_after(TIMEOUT) as waiting:
             async with contextlib.AsyncExitStack() as links, open_nursery() as nursery:
-                nursery.start_soon(_fail_when_it_ends, container, limits)
+                nursery.start_soon(_fail_when_it_ends, container, spec.limits)
                 # The box exits once this closes, so it outlasts the watch.
                 await _ping(await links.enter_async_context(await container.accept()))
                 yield Trial(spec, container)
-    finally:
-        await container.remove()
     if waiting.cancelled_caught:
         raise TentError(
             Code.OUT_OF_TIME,
@@ -86,24 +65,38 @@ async def open_trial(runtime: Runtime, home: Home, limits: BoxLimits) -> AsyncIt
         )
 
 
-async def check_folders(trial: Trial) -> str:
-    """Send a word in through one mount, and back out through the other."""
-    word = trial.spec.id
+async def _clear(spec: BoxSpec) -> None:
+    with trio.CancelScope(shield=True), disk_errors("delete the trial box's folders"):
+        await trio.to_thread.run_sync(remove_tree, spec.folder)
+
+
+async def check_folders(trial: Trial, unshared: Callable[[str], TentError]) -> str:
+    """Send a word in through one mount, and back out through the other.
+
+    Each side looks once too soon, since a network file system may remember that it found nothing.
+    """
+    word = secrets.token_hex(6)
+
+    def has_arrived() -> bool:
+        with disk_errors("read a box's work folder"), Folder.open(trial.spec.work) as work:
+            return bool(work.status(word))
+
+    await trial.sh('test -e "$1"', word)
     with disk_errors("write in a box's folder"):
         (trial.spec.given / word).touch()
     unseen, _ = await trial.sh('test -e "$1"', word)
     if unseen:
-        raise not_our_folder("project")
+        raise unshared("project")
+    has_arrived()
     refused, said = await trial.sh('touch "$1"', f"{trial.container.work_path}/{word}")
     if refused:
         raise TentError(
             Code.DISK,
             f"A box cannot write in its work folder: {said.strip()}",
-            "Pass a --home on a local disk, whose files can have any owner.",
+            f"Put {trial.spec.folder.parent.parent} on a disk whose files can have any owner.",
         )
-    with disk_errors("read a box's work folder"), Folder.open(trial.spec.work) as work:
-        if not work.status(word):
-            raise not_our_folder("work")
+    if not has_arrived():
+        raise unshared("work")
     return "the box reads its project, and what it writes arrives"
 
 
@@ -128,5 +121,5 @@ async def _fail_when_it_ends(container: Container, limits: BoxLimits) -> NoRetur
         Code.BOX_STOPPED,
         f"A box ended by itself, with exit code {ended.code}.\n{said.text[-1500:]}".rstrip(),
         "Raise the limits under [boxes], if you lowered them. Or else remove the tentbox/tent"
-        " image with `docker rmi`, to have it built anew.",
+        " image, as with `docker rmi`, to have it made anew.",
     )

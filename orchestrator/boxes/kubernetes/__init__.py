@@ -1,0 +1,1 @@
+"""Boxes as pods. No other folder knows about Kubernetes."""
