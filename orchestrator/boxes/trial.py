@@ -93,7 +93,8 @@ async def check_folders(trial: Trial, unshared: Callable[[str], TentError]) -> s
         raise TentError(
             Code.DISK,
             f"A box cannot write in its work folder: {said.strip()}",
-            f"Put {trial.spec.folder.parent.parent} on a disk whose files can have any owner.",
+            "The home, or on Kubernetes the volume, must let files have any owner, as a local"
+            " disk does.",
         )
     if not has_arrived():
         raise unshared("work")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -31,7 +32,9 @@ class Api:
     def __init__(self, config: KubernetesConfig) -> None:
         self.server = config.server or _server_of_our_pod()
         self._credentials = config.credentials
-        self.namespace = self._read("namespace")
+        self.namespace = self._read("namespace").lower()
+        if not re.fullmatch("[a-z0-9-]{1,63}", self.namespace):
+            raise self._no_credentials("namespace", "It is no namespace's name")
         self._pods = f"/api/v1/namespaces/{self.namespace}/pods"
         try:
             authority = ssl.create_default_context(cadata=self._read("ca.crt"))
