@@ -9,7 +9,7 @@ WEB := orchestrator/pages/web
 PAGES := orchestrator/pages/dist/frame.js
 DENO := cd $(WEB) && DENO_TLS_CA_STORE=system,mozilla "$(CURDIR)/$(BIN)/deno" --quiet
 
-.PHONY: help demo test test-all test-projects test-kubernetes lint lint-python lint-pages setup docker docker-host bench soak faults fuzz lock
+.PHONY: help demo test test-all test-projects test-kubernetes lint lint-python lint-pages setup docker docker-host bench bench-kubernetes soak faults fuzz lock
 
 help: ## Say what each target does
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
@@ -53,6 +53,9 @@ docker-host: ## Print the address of a Docker daemon that answers, for DOCKER_HO
 
 bench: setup ## Run the benchmarks, each beside its peer (needs caddy, chromium-headless-shell, nginx and wrk; ARGS names some)
 	$(WITH_DOCKER) exec $(BIN)/python -m tests.bench $(ARGS)
+
+bench-kubernetes: setup ## Measure pods beside Docker's containers, on a disposable cluster, as root (needs wrk)
+	$(WITH_DOCKER) exec $(BIN)/python -m tests.kubernetes.cluster -q tests/kubernetes/bench_scaling.py
 
 soak: setup ## Do 20 minutes of mixed work, and fail if memory, descriptors, containers or disk grow
 	$(WITH_DOCKER) exec $(BIN)/python -m tests.bench.soak $(ARGS)
