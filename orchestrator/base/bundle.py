@@ -15,7 +15,10 @@ MAX_FILES = 30_000
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
-class Asset(Part):
+@dataclass(frozen=True, slots=True)
+class Asset:
+    """No model: those are nine times the size, and each build makes thousands."""
+
     hash: Hash
     type: Annotated[str, Field(pattern=r"^[!-~][ -~]{0,199}$")]  # it becomes a header
 

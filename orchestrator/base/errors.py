@@ -108,6 +108,9 @@ class TentError(Exception):
         self.fix = fix
         self.findings = tuple(findings)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.code, self.message, self.fix, self.findings)
+
     def copy(self) -> Self:
         """For raising one stored failure in many tasks, whose tracebacks would pile up on it."""
         return type(self)(self.code, self.message, self.fix, self.findings)

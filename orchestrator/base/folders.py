@@ -16,6 +16,7 @@ from typing import BinaryIO, Self
 
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.quantities import format_size
+from orchestrator.base.worker import in_worker
 
 MAX_DEPTH = 40
 
@@ -184,6 +185,10 @@ def chunks(file: BinaryIO, path: str, limit: int) -> Iterator[bytes]:
 
 def remove_tree(path: Path) -> None:
     """Delete a folder of ours with whatever was left in it, however deep or locked."""
+    in_worker(_remove_tree, path)
+
+
+def _remove_tree(path: Path) -> None:
     try:
         parent = Folder.open(path.parent)
     except FileNotFoundError:

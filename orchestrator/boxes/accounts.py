@@ -17,6 +17,7 @@ from orchestrator.base.home import Home
 from orchestrator.base.names import Caller
 from orchestrator.base.quantities import format_size
 from orchestrator.base.tasks import one_round
+from orchestrator.base.worker import in_worker
 from orchestrator.boxes.failures import HostFullError
 from orchestrator.boxes.quota import REST_FACTOR, measure
 
@@ -136,7 +137,9 @@ class Account:
     async def _measure(self, workspace: str, held: _Held) -> None:
         before, held.measured = held.bytes, time.monotonic()
         with contextlib.suppress(OSError):  # It is being made or removed. The last figure stands.
-            found = await trio.to_thread.run_sync(measure, held.folder, limiter=self._threads)
+            found = await trio.to_thread.run_sync(
+                in_worker, measure, held.folder, math.inf, limiter=self._threads
+            )
             if self.held.get(workspace) is held:
                 held.bytes += found.bytes - before  # What was taken meanwhile stays counted.
                 self.bytes += found.bytes - before

@@ -11,6 +11,7 @@ import trio
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import MAX_DEPTH, Folder
 from orchestrator.base.quantities import format_size
+from orchestrator.base.worker import in_worker
 from orchestrator.boxes.failures import HostFullError
 from orchestrator.boxes.host import Host, Space
 from orchestrator.boxes.runtime import BoxSpec, Kind
@@ -73,7 +74,7 @@ class Quota:
             began = trio.current_time()
             try:
                 self.measured = await trio.to_thread.run_sync(
-                    measure, self._spec.work, self._spec.limits.files
+                    in_worker, measure, self._spec.work, self._spec.limits.files
                 )
             except OSError as error:
                 if error.errno in (errno.EMFILE, errno.ENFILE):

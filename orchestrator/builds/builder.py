@@ -14,6 +14,7 @@ from orchestrator.base.edits import Edit
 from orchestrator.base.errors import Code, Finding, TentError, errors_among
 from orchestrator.base.folders import Folder, remove_entry
 from orchestrator.base.text import printable
+from orchestrator.base.worker import in_worker
 from orchestrator.boxes.box import Box
 from orchestrator.boxes.pool import remove
 from orchestrator.boxes.runtime import Kind, OnOutput
@@ -160,7 +161,7 @@ class Builder:
                 return None
             return self._bundles.seal(work, f"builds/{number}", packages.ask if packages else None)
         finally:
-            _delete_build(work, number)
+            in_worker(_delete_build, work, number)
 
     @contextlib.asynccontextmanager
     async def _box_for(self, sources: Sources) -> AsyncIterator[tuple[Box, Sources, Provided]]:

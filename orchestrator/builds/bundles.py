@@ -19,11 +19,14 @@ from orchestrator.base.folders import (
     sync_to_disk,
 )
 from orchestrator.base.project import MAX_FILE
-from orchestrator.base.quantities import GB, MB, format_size
+from orchestrator.base.quantities import GB, KB, MB, format_size
 from orchestrator.base.text import clipped, printable
+from orchestrator.base.worker import in_worker
 
 MAX_DESCRIPTION = 16 * MB
 MAX_TOTAL = GB
+TAKEN_BETWEEN_CHECKS = 4 * MB
+SMALLEST_ON_DISK = 4 * KB
 
 
 class Bundles:
@@ -42,11 +45,9 @@ class Bundles:
         with disk_errors("store the bundle"):
             self._files.mkdir(parents=True, exist_ok=True)
         try:
-            with Folder.open(work) as top, top.folder(out) as built:
-                _check_only_files(built)
-                text = built.read("description.json", MAX_DESCRIPTION)
-                description = parse_description(text)
-                sizes = self._take_files(built, description.hashes())
+            text = in_worker(_read_description, work, out)
+            description = parse_description(text)
+            sizes = self._take_files(work, out, description.hashes())
         except OSError as error:
             raise _refused(f"{error.filename} cannot be read: {error.strerror}") from error
         version = _version(text)
@@ -94,9 +95,8 @@ class Bundles:
         records = {f"{one.version}.{ending}" for one in keep for ending in ("json", "packages")}
         contents = {name for bundle in keep for name in bundle.sizes}
         with disk_errors("delete old bundles"):
-            for folder, kept in ((self._folder, {"files", *records}), (self._files, contents)):
-                for name in set(os.listdir(folder) if folder.exists() else ()) - kept:
-                    (folder / name).unlink()
+            in_worker(_keep_only, self._folder, {"files", *records})
+            in_worker(_keep_only, self._files, contents)
 
     def _bundle(self, version: str, description: Description, sizes: dict[str, int]) -> Bundle:
         packages = self._packages_of(version)
@@ -106,32 +106,57 @@ class Bundles:
     def _packages_of(self, version: str) -> Path:
         return self._folder / f"{version}.packages"
 
-    def _take_files(self, built: Folder, hashes: set[str]) -> dict[str, int]:
+    def _take_files(self, work: Path, out: str, hashes: set[str]) -> dict[str, int]:
         # A false claim to a content that we hold gets a box only its own workspace's older file.
-        held, sizes, total = set(os.listdir(self._files)), {}, 0
-        for name in hashes:
-            if name not in held:
-                self._check_space()
-                self._take_file(built, name)
-            sizes[name] = os.stat(f"{self._files}/{name}").st_size
-            total += sizes[name]
-            if total > MAX_TOTAL:
-                message = f"The bundle is over {format_size(MAX_TOTAL)}."
-                raise TentError(Code.TOO_LARGE, message, "Keep large files out of the project.")
-        return sizes
+        sizes = in_worker(_sizes_of_those_held, self._files, hashes)
+        while sum(sizes.values()) <= MAX_TOTAL:
+            if not (missing := hashes - sizes.keys()):
+                return sizes
+            self._check_space()
+            sizes |= in_worker(_take_some, work, out, missing, self._files)
+        message = f"The bundle is over {format_size(MAX_TOTAL)}."
+        raise TentError(Code.TOO_LARGE, message, "Keep large files out of the project.")
 
-    def _take_file(self, built: Folder, name: str) -> None:
-        digest = hashlib.sha256()
-        with built.file(f"files/{name}") as source, disk_errors("store the bundle"):
-            incoming = _incoming(self._files)
-            with incoming.open("wb") as file:
-                os.fchmod(file.fileno(), 0o644)  # a room reads it through a hard link
-                for chunk in chunks(source, "A built file", MAX_FILE):
-                    digest.update(chunk)
-                    file.write(chunk)
-            if digest.hexdigest() != name:
-                raise _refused(f"files/{name} does not have that hash")
-            incoming.rename(self._files / name)
+
+def _read_description(work: Path, out: str) -> bytes:
+    with Folder.open(work) as top, top.folder(out) as built:
+        _check_only_files(built)
+        return built.read("description.json", MAX_DESCRIPTION)
+
+
+def _sizes_of_those_held(files: Path, hashes: set[str]) -> dict[str, int]:
+    return {name: os.stat(f"{files}/{name}").st_size for name in hashes & set(os.listdir(files))}
+
+
+def _take_some(work: Path, out: str, hashes: set[str], files: Path) -> dict[str, int]:
+    sizes, taken = {}, 0
+    with Folder.open(work) as top, top.folder(out) as built:
+        for name in hashes:
+            sizes[name] = _take_file(built, name, files)
+            taken += max(sizes[name], SMALLEST_ON_DISK)
+            if taken >= TAKEN_BETWEEN_CHECKS:
+                break
+    return sizes
+
+
+def _take_file(built: Folder, name: str, files: Path) -> int:
+    digest = hashlib.sha256()
+    with built.file(f"files/{name}") as source, disk_errors("store the bundle"):
+        incoming = _incoming(files)
+        with incoming.open("wb") as file:
+            os.fchmod(file.fileno(), 0o644)  # a room reads it through a hard link
+            for chunk in chunks(source, "A built file", MAX_FILE):
+                digest.update(chunk)
+                file.write(chunk)
+        if digest.hexdigest() != name:
+            raise _refused(f"files/{name} does not have that hash")
+        incoming.rename(files / name)
+        return source.tell()
+
+
+def _keep_only(folder: Path, names: set[str]) -> None:
+    for name in set(os.listdir(folder) if folder.exists() else ()) - names:
+        (folder / name).unlink()
 
 
 def _incoming(folder: Path) -> Path:

@@ -17,8 +17,10 @@ from orchestrator.base.config_file import load_config
 from orchestrator.base.errors import Code, TentError
 from orchestrator.base.home import Home
 from orchestrator.base.tasks import open_nursery
+from orchestrator.base.worker import forked_worker
 from orchestrator.cli.loading import loading
 from orchestrator.cli.log_printer import LogPrinter
+from orchestrator.cli.scheduling import ask_for_short_slices
 from orchestrator.cli.systemd import say_ready
 from orchestrator.cli.terminal import BOLD, DIM, Invocation, say
 
@@ -106,14 +108,13 @@ def _run(
                         await trio.sleep_forever()
 
     home = invocation.home
-    printer = LogPrinter(as_json=load_config(home, config).log_format == "json")
+    as_json = load_config(home, config).log_format == "json"
     # Only now, so that a wrong folder or setting is reported without the wait.
     with loading():
         from orchestrator.library import open_workspaces
 
     logger = logging.getLogger("orchestrator")
     logger.setLevel(logging.INFO)
-    logging.getLogger().addHandler(printer)  # for trio's complaints too
     # trio sends a signal again that nobody has read, once it gives the handler back.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
@@ -122,7 +123,11 @@ def _run(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     # After each system call, the door waits this long for a thread that computes. Usually 5 ms.
     sys.setswitchinterval(0.0005)
-    try:
-        trio.run(main)
-    finally:
-        printer.flush()
+    ask_for_short_slices()
+    with forked_worker():
+        printer = LogPrinter(as_json=as_json)
+        logging.getLogger().addHandler(printer)  # for trio's complaints too
+        try:
+            trio.run(main)
+        finally:
+            printer.flush()

@@ -11,6 +11,7 @@ from orchestrator.base.edits import Edit
 from orchestrator.base.folders import Folder, disk_errors
 from orchestrator.base.project import walk_project
 from orchestrator.base.shapes.turns import Change, FileChange, FileDiff
+from orchestrator.base.worker import in_worker
 from orchestrator.history.objects import FOLDER, Objects, not_kept, opened
 from orchestrator.history.patches import NoPatchError, Patches
 from orchestrator.history.scan import Scan, Seen
@@ -56,6 +57,10 @@ class Archive:
 
     def edit(self, before: str | None, after: str, scratch: Path) -> Edit:
         """What turns the files of `before`, if any, into `after`'s. It fills an empty `scratch`."""
+        without_what_it_saw = Archive(self._folder, self._project, self._check_space)
+        return in_worker(without_what_it_saw._edit, before, after, scratch)
+
+    def _edit(self, before: str | None, after: str, scratch: Path) -> Edit:
         files: dict[str, Path | None] = {}
         with self._open("take files out of the history") as objects:
             for one in _compare(objects, before, after):

@@ -82,20 +82,6 @@ def as_a_service(home):
     return Orchestrator(home, config=CONFIG, program="setsid", command=(TENTBOX, "serve"))
 
 
-@contextlib.contextmanager
-def weighing_ten_times(tentbox):
-    """What `CPUWeight` does in the unit that `tentbox init` writes, on a host without systemd."""
-    group = Path(f"/proc/{tentbox.process.pid}/autogroup")
-    try:
-        group.write_text("-10")
-    except OSError as error:
-        print(f"The orchestrator's CPU weight stays as it is: {error}")
-        yield
-    else:
-        yield
-        group.write_text("0")
-
-
 def main():
     afresh = multiprocessing.get_context("spawn")
     with (
@@ -115,21 +101,18 @@ def main():
             return [statistics.quantiles(one.result(), n=100)[-1] for one in asked]
 
         percentiles()
-        idle, busy, weighted, built, published = [], [], [], [], []
+        idle, busy, built, published = [], [], [], []
         for _ in range(ROUNDS):
             until_warm(tentbox)
             idle.append(percentiles())
             with repeating(*builds, publish) as seconds:
                 busy.append(percentiles())
-                with weighing_ten_times(tentbox):
-                    weighted.append(percentiles())
             built += seconds[0] + seconds[1]
             published += seconds[2]
 
-    for how, rounds in ((", with the unit's CPU weight", weighted), ("", busy)):
-        for index, what in enumerate(PATHS):
-            ours, theirs = ([one[index] for one in each] for each in (rounds, idle))
-            row = f"Busy door's 99th percentile, {what}{how}"
-            record(row, ours, "The same when idle", theirs, "ms", must=5, aim=2)
+    for index, what in enumerate(PATHS):
+        ours, theirs = ([one[index] for one in each] for each in (busy, idle))
+        row = f"Busy door's 99th percentile, {what}"
+        record(row, ours, "The same when idle", theirs, "ms", must=5, aim=2)
     note("Each of those builds", statistics.median(built), "s")
     note("Each of those publishes", statistics.median(published), "s")

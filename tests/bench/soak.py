@@ -12,6 +12,7 @@ import psutil
 
 from orchestrator.base.quantities import MB
 from tests.bench.measuring import quietly
+from tests.support.crowd import resident_bytes, worker_of
 from tests.support.model_server import ModelServer
 from tests.support.orchestrator import Orchestrator, containers_of
 from tests.turns.scripted import PROJECT, Script, add, by_hand, program, turn, undo, write
@@ -85,13 +86,13 @@ class Soak:
 
 
 def sample(tentbox):
-    process = psutil.Process(tentbox.process.pid)
+    both = psutil.Process(tentbox.process.pid), worker_of(tentbox.process)
     # The access log grows until it is rotated at 50 MB, which no soak reaches.
     used = quietly("du", "--summarize", "--bytes", "--exclude=access.log", tentbox.home)
     return {
-        "memory": process.memory_info().rss,
-        "descriptors": process.num_fds(),
-        "threads": process.num_threads(),
+        "memory": resident_bytes(tentbox.process),
+        "descriptors": sum(one.num_fds() for one in both),
+        "threads": sum(one.num_threads() for one in both),
         "containers": len(containers_of(tentbox.home)),
         "disk": int(used.split()[0]),
     }

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from orchestrator import Code, TentError
 from orchestrator.base.project import MAX_FILE, is_plain_path
-from orchestrator.builds.bundles import Bundles
+from orchestrator.builds.bundles import TAKEN_BETWEEN_CHECKS, Bundles
 from orchestrator.builds.report import MAX_FINDINGS, MAX_MESSAGE, Ran, read_report
 from tests.support.orchestrator import write_files
 
@@ -54,6 +54,17 @@ def test_a_content_that_is_held_already_is_not_read_again(bundles, tmp_path):
     write_bundle(tmp_path / "first")
     write_bundle(tmp_path / "second").unlink()
     assert bundles.seal(tmp_path, "first").version == bundles.seal(tmp_path, "second").version
+
+
+def test_space_is_checked_as_a_large_bundle_is_taken(tmp_path):
+    pages = [letter * TAKEN_BETWEEN_CHECKS for letter in "abc"]
+    browser = {f"/{page[0]}": {"hash": sha256(page), "type": "text/plain"} for page in pages}
+    for page in pages:
+        write_bundle(tmp_path / "out", page, browser=browser)
+    held, files = [], tmp_path / "bundles/files"
+    bundles = Bundles(files.parent, lambda: held.append(len(os.listdir(files))))
+    assert bundles.seal(tmp_path, "out").sizes == {sha256(page): len(page) for page in pages}
+    assert held == [0, 1, 2]
 
 
 def test_a_link_that_a_crash_left_is_not_written_through(bundles, tmp_path):

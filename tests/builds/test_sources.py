@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import TentError
 from orchestrator.base.project import MAX_FILE
-from orchestrator.builds.sources import Copy, Scanner
+from orchestrator.builds.sources import Copy, Scanner, Sources
 from tests.support.orchestrator import write_files
 
 
@@ -43,6 +43,22 @@ def test_an_unchanged_file_is_not_copied_again(tmp_path):
     write_files(project, {"same": "1", "edited": "2"})
     copy.update(project, scanner.scan())
     assert ((tmp_path / "same").stat().st_ino, (tmp_path / "edited").read_text()) == (before, "2")
+
+
+def test_a_copy_that_failed_half_way_is_mended_by_the_next(tmp_path):
+    project = write_files(tmp_path / "project", {"edited": "1"})
+    (given := tmp_path / "in").mkdir()
+    copy = Copy(given)
+    copy.update(project, Scanner(project).scan())
+    later = {"edited": "2", "new": "", "grown": "", "never/reached": ""}
+    write_files(project, later)
+    os.truncate(project / "grown", MAX_FILE + 1)
+    with pytest.raises(TentError, match="grown is over"):
+        copy.update(project, Sources(later, ()))
+    assert tree(given) == {"edited": b"2", "new": b""}
+    write_files(project, {**dict.fromkeys(later), "edited": "1"})
+    copy.update(project, Scanner(project).scan())
+    assert tree(given) == {"edited": b"1"}
 
 
 def test_links_pipes_and_names_that_are_not_utf8_are_left_out_with_a_warning(tmp_path):

@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import re
 import shutil
 import sqlite3
-from pathlib import Path
+
+import psutil
 
 
 def multiply(home, original, count, *, shared=False):
@@ -22,6 +22,15 @@ def multiply(home, original, count, *, shared=False):
     return ids
 
 
+def worker_of(process):
+    (worker,) = (
+        child
+        for child in psutil.Process(process.pid).children()
+        if child.cmdline() == child.parent().cmdline()
+    )
+    return worker
+
+
 def resident_bytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024
+    """An orchestrator's, with what its worker does not share with it."""
+    return psutil.Process(process.pid).memory_info().rss + worker_of(process).memory_full_info().uss
