@@ -30,12 +30,13 @@ class AssetCache:
         # Both libraries let go of the interpreter's lock, so a thread holds up no request.
         self._compressor = trio.Semaphore(1)
 
-    async def answer(self, request: Request, file: AssetFile) -> Response:
+    async def answer(self, request: Request, file: AssetFile, plain: bool = False) -> Response:
+        """A `plain` answer is not compressed, whatever the request accepts."""
         index = request.index
         has_conditions = b"if-none-match" in index or b"range" in index or b"if-match" in index
         if has_conditions and (response := conditional(request, file)):
             return response
-        coding = _best_coding(index.get(b"accept-encoding", b"")[:200])
+        coding = b"" if plain else _best_coding(index.get(b"accept-encoding", b"")[:200])
         if response := self._kept.get(key := (file, coding)):
             self._kept.move_to_end(key)
             return response

@@ -192,8 +192,10 @@ class Engine:
         self._errors = errors_among(findings)
         self._reloads.announce(self.version, self._errors)
 
-    async def answer(self, exchange: Exchange, *, reloading: bool = True) -> None:
-        """`reloading` pages follow new versions by themselves."""
+    async def answer(
+        self, exchange: Exchange, *, reloading: bool = True, plain: bool = False
+    ) -> None:
+        """`reloading` pages follow new versions by themselves. `plain` files are not compressed."""
         request = exchange.request
         if request.path.startswith("/_t/"):
             await self._answer_our_own(exchange)
@@ -206,7 +208,7 @@ class Engine:
                 found = self._find_outgoing(request)
             if isinstance(found, AssetFile):
                 self._rooms.touch()
-                found = await self._file(assets, request, found, reloading)
+                found = await self._file(assets, request, found, reloading, plain)
             await (exchange.respond(found) if found else self._ask(assets, exchange, reloading))
         except TentError as error:
             if not reloading:
@@ -258,9 +260,14 @@ class Engine:
         return next(filter(None, found), None)
 
     def _file(
-        self, assets: Assets, request: Request, file: AssetFile, reloading: bool
+        self,
+        assets: Assets,
+        request: Request,
+        file: AssetFile,
+        reloading: bool,
+        plain: bool = False,
     ) -> Awaitable[Response]:
-        return self._cache.answer(request, assets.reloading(file) if reloading else file)
+        return self._cache.answer(request, assets.reloading(file) if reloading else file, plain)
 
     async def _ask(self, assets: Assets, exchange: Exchange, reloading: bool) -> None:
         """The room answers. Failing that, a navigation gets the front page."""

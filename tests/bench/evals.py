@@ -87,11 +87,13 @@ def bench_first_eval(tentbox, running):
         with sync_playwright() as started:
             return time.perf_counter() - began + launch(started)
 
+    def one_round():
+        ours = first_eval()
+        launch(running)  # so that the peers find the door's files compressed already
+        return ours, launch(running), apart.submit(start_and_launch).result()
+
     with ThreadPoolExecutor() as apart:  # A thread can have only one Playwright.
-        rounds = [
-            (first_eval(), launch(running), apart.submit(start_and_launch).result())
-            for _ in range(FIRST_EVALS + 1)
-        ]
+        rounds = [one_round() for _ in range(FIRST_EVALS + 1)]
     ours, launches, starts = ([s * 1000 for s in each] for each in zip(*rounds[1:], strict=True))
     what, peer = "The first eval of a workspace", "Launching Chromium, and opening the page"
     record(what, ours, peer, launches, "ms", must=0.7, aim=0.3)

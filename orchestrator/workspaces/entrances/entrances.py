@@ -75,7 +75,8 @@ class Entrances:
         addresses, workspace = self._grounds.addresses_in_boxes, self._workspace
         traffic, output = self._meters["test"].traffic, addresses.url(workspace.id, Entrance.TEST)
         # A browser box loads each version when it is told to, never in the middle of an eval.
-        serve = partial(self._engine.answer, reloading=False)
+        # And it is so near that compressing a file takes longer than sending it.
+        serve = partial(self._engine.answer, reloading=False, plain=True)
         # Apart from the preview's, so that a busy page cannot hold up `io` evals.
         own = Traffic(self._grounds.config.door.rate, self._grounds.config.door.open_requests)
         sites: dict[Entrance, Site] = {
