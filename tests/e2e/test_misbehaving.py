@@ -183,7 +183,8 @@ def test_every_kind_of_box_has_its_limits_and_only_its_own_mounts(tentbox, visit
         )
         assert (host["ReadonlyRootfs"], host["Init"], host["PidsLimit"]) == (True, True, 256)
         assert host["MemorySwap"] == host["Memory"] > 0
-        assert host["NanoCpus"] == 10**9
+        cpu = (0, 500_000, 500_000) if box["kind"] == "browser" else (10**9, 0, 0)
+        assert (host["NanoCpus"], host["CpuQuota"], host["CpuPeriod"]) == cpu
         assert "size=" in host["Tmpfs"]["/tmp"]
         assert "max-size" in host["LogConfig"]["Config"]
         assert "nofile" in {limit["Name"] for limit in host["Ulimits"]}

@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.base.errors import Code, TentError
 from orchestrator.boxes import contents
 from orchestrator.boxes.docker.placement import Placement
-from orchestrator.boxes.runtime import SOCKET, BoxSpec
+from orchestrator.boxes.runtime import SOCKET, BoxSpec, Kind
 
 HOSTS = "127.0.0.1 localhost\n"
 
@@ -18,6 +18,8 @@ KIND_LABEL = "tentbox.kind"
 
 # A host that runs out of memory kills a box before the orchestrator. The most is 1000.
 OOM_SCORE_ADJ = 900
+
+_BROWSERS_PERIOD = 500_000  # µs
 
 
 def hosts_file(spec: BoxSpec) -> Path:
@@ -74,12 +76,21 @@ def container_config(
             "Memory": limits.memory,
             "MemorySwap": limits.memory,  # memory and swap together, so no swap
             "OomScoreAdj": OOM_SCORE_ADJ,
-            "NanoCpus": int(min(limits.cpus, os.cpu_count() or 1) * 1e9),
+            **_cpu_limit(spec),
             "PidsLimit": limits.pids,
             "Ulimits": [{"Name": name, "Soft": n, "Hard": n} for name, n in ulimits.items()],
             "LogConfig": {"Type": "json-file", "Config": {"max-size": "1m", "max-file": "1"}},
         },
     }
+
+
+def _cpu_limit(spec: BoxSpec) -> dict[str, int]:
+    cpus = min(spec.limits.cpus, os.cpu_count() or 1)
+    if spec.kind is not Kind.BROWSER:
+        return {"NanoCpus": int(cpus * 1e9)}
+    # The same share, of half a second and not of a tenth. Loading a page is a short burst in
+    # several processes, which would be stopped halfway.
+    return {"CpuPeriod": _BROWSERS_PERIOD, "CpuQuota": int(cpus * _BROWSERS_PERIOD)}
 
 
 def check_nothing_was_dropped(warnings: list[str]) -> None:
