@@ -110,11 +110,10 @@ class Output(Stage):
         return Target(session)
 
     async def _load_in_place(self, url: str) -> Target | None:
-        """A new version in the old one's frame, which spares Chromium and Playwright a new one."""
+        """A new version in the old one's frame, which is quicker and needs no playground."""
         if not self._target or self._target.ending is not Ending.NEW_VERSION:
             return None
-        # A page that is sent to its own address only scrolls, if that has a fragment.
-        if "#" in url or not (target := self._target.successor()):
+        if not (target := self._target.successor()):
             return None
         self._target = target
         with contextlib.suppress(TimeoutError, CutShortError, ThrownError):

@@ -43,7 +43,10 @@ function retire() {
 /** Answers only if the navigation is called off. Otherwise the next document ends the call. */
 function makeWay(url) {
   return new Promise((resolve) => {
-    replaceState(history, null, ""); // Chromium would hand it on to the next document.
+    // Chromium would hand the state on to the next document. And a page that is sent to its own
+    // address only scrolls, if that has a fragment.
+    const fragment = indexOf(url, "#");
+    replaceState(history, null, "", fragment < 0 ? null : `${slice(url, 0, fragment)}?`);
     location.replace(url);
     listen(navigation, "navigateerror", () => resolve("stayed"));
     listen(navigation, "currententrychange", () => resolve("stayed"));
