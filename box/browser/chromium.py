@@ -14,7 +14,17 @@ from .errors import FatalError
 EXECUTABLE = Path("/usr/lib/chromium/chromium-headless-shell")
 
 _MOST_CORES = 4
+_PAGES = 2
 _PULSE_SECONDS = 1
+_FEATURES = (
+    "CDPScreenshotNewSurface",  # Playwright's own, as our list takes the place of its list.
+    # Otherwise a process is started for the output's site, and dropped for one for its origin.
+    "OriginKeyedProcessesByDefault",
+    # A process of its own would be no wall here, as none of Chromium's has a sandbox.
+    "NetworkServiceInProcess2",
+    # A frame keeps its compositor from one document to the next: a third of a reload's work.
+    "RenderDocument:level/crashed-frame",
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,11 @@ class Tab:
 async def launch(
     executable: Path, visit_port: int, proxy_port: int, tasks: asyncio.TaskGroup
 ) -> Tab:
-    """Return a blank tab, which a warm box so has ready. A death raises FatalError in `tasks`."""
+    """Return a blank tab, which a warm box so has ready. A death raises FatalError in `tasks`.
+
+    Two other tabs each hold a process that has served no site, for the playground and the output
+    to take. The playground needs a third, since a process would end if its only tab left it.
+    """
     _keep_threads_few()
     try:
         playwright = await async_playwright().start()
@@ -43,6 +57,7 @@ async def launch(
         )
         context = await browser.new_context(accept_downloads=False)
         await context.add_init_script(kit.script())
+        await asyncio.gather(*(context.new_page() for _ in range(_PAGES)))
         blank = await Tab.open(context)
     except Exception as error:  # The driver's failures come as bare Exceptions.
         summary, _, details = str(error).partition("\n")
@@ -60,9 +75,13 @@ def _switches(visit_port: int, proxy_port: int) -> list[str]:
         "--proxy-bypass-list=<-loopback>;*.localhost",
         # The headless shell isolates nothing unless told, and then ignores Origin-Agent-Cluster.
         "--site-per-process",
-        # Only so that no spare one is kept beside the two pages. It never makes origins share one.
-        "--renderer-process-limit=2",
+        f"--enable-features={','.join(_FEATURES)}",
+        # At the limit, Chromium keeps no spare process, and gives a page that of a blank tab.
+        # It never makes origins share one.
+        f"--renderer-process-limit={_PAGES}",
         "--num-raster-threads=1",
+        # Or a stack trace has V8 parse its functions again. One of React's is 900 KB long.
+        "--js-flags=--no-enable-lazy-source-positions",
     ]
 
 

@@ -68,7 +68,7 @@ class Control:
     async def _open(self, playground_url: str, output_url: str) -> Pages:
         playground = Playground(playground_url, await self._launching, self._tasks)
         try:
-            await playground.open()
+            await playground.wake()
         except (CutShortError, NotReadyError) as error:
             raise FatalError(f"The playground did not load: {error}.") from error
         journal = Journal(Door(self._link, playground_url), origin_of(output_url))

@@ -14,6 +14,9 @@ from .target import Target
 
 Viewport = tuple[int, int]
 
+# Closing a tab takes time from the output's first load, which is usually over by then.
+_HOLDING_SECONDS = 1
+
 
 class Playground(Stage):
     name = "playground"
@@ -24,6 +27,8 @@ class Playground(Stage):
         super().__init__(url, tasks)
         self._context = blank.page.context
         self._blank: Tab | None = blank
+        self._holders = [tab for tab in self._context.pages if tab is not blank.page]
+        """The blank tabs that hold a process for each page, until both have one."""
         self._tab: Page | None = None
         self.viewport: Viewport = (1280, 720)
         """The one that is asked for. `resize` applies it."""
@@ -81,6 +86,8 @@ class Playground(Stage):
             return await arrived
         finally:
             tab.remove_listener("framenavigated", on_navigated)
+            while self._holders:
+                self._tasks.create_task(_close(self._holders.pop(), after=_HOLDING_SECONDS))
 
     async def remove_frame(self) -> None:
         # A playground that cannot answer is replaced, and the frame goes with it.
@@ -109,6 +116,7 @@ class Playground(Stage):
         self._tasks.create_task(_close(popup))
 
 
-async def _close(tab: Page) -> None:
+async def _close(tab: Page, after: float = 0) -> None:
+    await asyncio.sleep(after)
     with contextlib.suppress(PlaywrightError):  # It may have closed itself.
         await tab.close()

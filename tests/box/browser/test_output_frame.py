@@ -1,6 +1,7 @@
 """The output's life: readiness, navigation, new versions and recovery, in a real browser box."""
 
 import json
+import subprocess
 import time
 import uuid
 
@@ -76,17 +77,31 @@ def test_a_new_version_is_loaded_afresh_whatever_the_old_page_does_to_stay(app, 
     assert json.loads(seen) == ["new", f"{app.url}/a?b", None, 0]
 
 
-def test_a_new_version_is_loaded_in_the_same_frame(app):
-    app.eval("history.pushState(null, '', '/plain')")
+@pytest.mark.parametrize("route", ["/plain", "/#/a", "/a?#", "/a?b#c"])
+def test_a_new_version_is_loaded_in_the_same_frame(app, route):
+    app.eval(f"history.pushState(null, '', '{route}')")
     frame = "document.querySelector('iframe')"
 
     def keeps_its_frame():  # On a busy machine, a page that is slow to answer is replaced.
         app.eval(f"{frame}.marked = true", "io")
         app.save({"main.js": f"window.state = '{(state := uuid.uuid4())}'"})
-        assert app.eval("state") == f'"{state}"'
+        assert json.loads(app.eval("[state, location.href]")) == [str(state), app.url + route]
         return app.eval(f"{frame}.marked", "io") == "true"
 
     assert any(keeps_its_frame() for _ in range(5))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["/plain", "/#/a"])
+def test_a_new_version_is_loaded_while_the_playground_spins(app, begin, route):
+    app.save({"main.js": "window.state = 'old'"})
+    app.eval(f"history.pushState(null, '', '{route}')")
+    [spin] = begin(app, "for (;;);", "io")
+    app.eval("setTimeout(gate.resolve, 100)", "io")
+    time.sleep(0.5)  # A page cannot tell us that it has begun to spin.
+    app.save({"main.js": "window.state = 'new'"})
+    assert (app.eval("state"), spin.done()) == ('"new"', False)
+    assert spin.result().startswith(CUT_SHORT)
 
 
 def test_a_playground_loads_its_script_for_an_io_eval_and_the_output_lives_on(app):
@@ -104,6 +119,35 @@ def test_a_playground_loads_its_script_for_an_io_eval_and_the_output_lives_on(ap
     assert loads_so_far() == before
     assert app.eval("[Code.D.length, document.styleSheets.length > 0].join()", "io") == '"3,true"'
     assert (app.eval("kept"), loads_so_far()) == ("true", before + 1)
+
+
+def renderers(box):
+    listed = subprocess.check_output(
+        ["docker", "top", box["id"], "-ww", "-o", "pid,args"], text=True
+    )
+    return {line.split()[0] for line in listed.splitlines() if "--type=renderer" in line}
+
+
+def test_both_pages_open_in_the_processes_that_a_warm_box_has_ready(tentbox, page):
+    page.eval("'Browser boxes are kept warm from the first eval on.'")
+    page.sleep()
+
+    def warm_box():
+        boxes = tentbox.api("GET", "/boxes?all=true").json()["value"]
+        ready = (box for box in boxes if not box["workspace"] and box["state"] == "running")
+        return next((box for box in ready if box["kind"] == "browser"), None)
+
+    box = eventually(warm_box)
+    before = eventually(lambda: len(found := renderers(box)) == 2 and found)
+    assert page.eval("x.textContent") == '"Save"'
+    assert page.boxes("browser")[0]["id"] == box["id"]
+    assert renderers(box) == before
+
+
+def test_files_are_compressed_for_a_visitor_and_not_for_a_box(app):
+    app.save({"main.js": f"window.state = '{'long ' * 200}'"})
+    assert app.eval("(await fetch('/main.js')).headers.get('content-encoding')") == "null"
+    assert "content-encoding" in app.get("/main.js").headers
 
 
 def test_a_content_security_policy_stops_what_an_eval_fetches_but_not_the_eval(app):
