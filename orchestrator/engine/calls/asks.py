@@ -68,6 +68,9 @@ class Asks:
         async with store.transaction(view) as transaction:
             return await transaction.run(ask, caller)
 
+    async def glance(self, ask: Ask, standing: Standing) -> bytes | None:
+        return await self.store.glance(self.view, ask, self._caller(ask, standing))
+
     async def for_outside(self, ask: Ask) -> bytes:
         if self.trial:
             check_changes_nothing(ask)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import trio
@@ -27,6 +27,8 @@ from orchestrator.engine.store import Transaction
 
 # How many of each a room has done for it at once, which bounds the replies that wait for it.
 READS_AT_ONCE, OUTSIDE_AT_ONCE = 8, 16
+# A longer ask, once parsed, could take far more memory than it is charged.
+LONGEST_GLANCE = 512
 # What a function waits for fails this much of the time early, so that it can, and keep its room.
 SPARED = 0.05
 
@@ -166,12 +168,30 @@ class Desk:
         self._budget.give_back(frame.cost)
 
     async def _answer_in_turn(self, frame: Frame, scope: Scope, within: Transaction | None) -> None:
-        async with contextlib.nullcontext() if within else self._reading:
-            await self._frames.until_caught_up()
-            ask = read_ask(frame)
+        def standing_in(ask: Ask) -> Standing:
             if table := self.asks.table_of(ask):
                 scope.tables_read.add(table)
-            self._reply(frame, await self.asks.for_rows(ask, scope.standing, within))
+            return scope.standing
+
+        if not within:
+            await self._read(frame, standing_in)
+            return
+        await self._frames.until_caught_up()
+        ask = read_ask(frame)
+        self._reply(frame, await self.asks.for_rows(ask, standing_in(ask), within))
+
+    async def _read(self, frame: Frame, standing_in: Callable[[Ask], Standing]) -> None:
+        """Outside a transaction. The store bounds what its glances hold, so they need no lane."""
+        if len(frame.body) <= LONGEST_GLANCE:
+            await self._frames.until_caught_up()
+            ask = read_ask(frame)
+            if rows := await self.asks.glance(ask, standing_in(ask)):
+                self._reply(frame, rows)
+                return
+        async with self._reading:
+            await self._frames.until_caught_up()
+            ask = read_ask(frame)
+            self._reply(frame, await self.asks.for_rows(ask, standing_in(ask), None))
 
     async def _answer_by_itself(self, frame: Frame, action: Scope | None) -> None:
         """For an action or the server, whose asks wait for no other."""
@@ -185,6 +205,8 @@ class Desk:
                     if word == "begin":
                         standing = self._standing(frame, action, read_ask(frame))
                         await self._transact(frame, Scope("change", standing, deadline))
+                    elif word in READS:
+                        await self._read(frame, partial(self._standing, frame, action))
                     else:
                         await self._do(frame, action)
                     return

@@ -13,6 +13,7 @@ from orchestrator.base.names import Caller
 from orchestrator.base.shapes.data import Rows
 from orchestrator.base.shapes.publishing import Effect
 from orchestrator.engine.store import asks, catalog, snapshots
+from orchestrator.engine.store.batches import Batches, Read
 from orchestrator.engine.store.catalog import Catalog, KeptTable, digest_of
 from orchestrator.engine.store.changes import Change, Fill
 from orchestrator.engine.store.file import Connection, StoreFile
@@ -43,6 +44,7 @@ _PLAINLY = Changing()
 
 class Store:
     __slots__ = (
+        "_batches",
         "_closed",
         "_current",
         "_file",
@@ -68,6 +70,7 @@ class Store:
         self._readers: list[Worker] = []
         self._idle: list[Worker] = []
         self._reading = trio.Semaphore(READERS)
+        self._batches = Batches(self._on_a_reader)
         self._current: Mapping[int, KeptTable] | None = None  # only the writer's thread fills it
         self._closed = False
 
@@ -121,20 +124,15 @@ class Store:
         return await self._read_if_made(find) or await self.apply(definitions)
 
     async def read(self, view: View, ask: Mapping[str, object], caller: Caller | None) -> bytes:
-        op, table = asks.operation(ask), view.table(ask.get("table"))
-        if op in asks.WRITES:
-            message = f"A query only reads, so it cannot {op} a row."
-            raise TentError(Code.FORBIDDEN, message, "Declare the function with change(…).")
+        return await self._on_a_reader(_read_for(view, ask, caller))
 
-        def work(connection: Connection) -> bytes:
-            return read(connection, table, op, ask, caller)
-
-        is_one_statement = not ask.get("where") and not ask.get("after")
-        reader = await self._take_reader()
-        try:
-            return await reader.run(work if is_one_statement else _at_one_moment(work))
-        finally:
-            self._give_back(reader)
+    async def glance(
+        self, view: View, ask: Mapping[str, object], caller: Caller | None
+    ) -> bytes | None:
+        """`read` at a fraction of the cost, or None for what only `read` can answer."""
+        if ask.get("op") == "count":  # SQLite counts a whole table in one step.
+            return None
+        return await self._batches.attempt(_read_for(view, ask, caller))
 
     @contextlib.asynccontextmanager
     async def transaction(self, view: View) -> AsyncIterator[Transaction]:
@@ -149,13 +147,9 @@ class Store:
     async def rows(self, view: View, table: str, *, limit: int, after: str | None) -> Rows:
         found = view.table(table, Code.NOT_FOUND)
         limit = asks.whole(limit, "limit", asks.DEFAULT_LIMIT, asks.MAX_LIMIT)
-        reader = await self._take_reader()
-        try:
-            return await reader.run(
-                _at_one_moment(lambda it: every_owners(it, found, limit, after))
-            )
-        finally:
-            self._give_back(reader)
+        return await self._on_a_reader(
+            _at_one_moment(lambda it: every_owners(it, found, limit, after))
+        )
 
     async def count_of_changes(self) -> int:
         return await self._read_if_made(catalog.count_of_changes)
@@ -204,6 +198,13 @@ class Store:
             worker.refuse_more()
         for worker in workers:
             await worker.close()
+
+    async def _on_a_reader(self, work: Callable[[Connection], T]) -> T:
+        reader = await self._take_reader()
+        try:
+            return await reader.run(work)
+        finally:
+            self._give_back(reader)
 
     async def _take_reader(self) -> Worker:
         if self._reading.value:  # spares the hot path a turn of the event loop
@@ -288,6 +289,19 @@ def _planned(
     planned.add_layout(digest)
     planned.forget_dropped()
     return planned, change.fills
+
+
+def _read_for(view: View, ask: Mapping[str, object], caller: Caller | None) -> Read:
+    op, table = asks.operation(ask), view.table(ask.get("table"))
+    if op in asks.WRITES:
+        message = f"A query only reads, so it cannot {op} a row."
+        raise TentError(Code.FORBIDDEN, message, "Declare the function with change(…).")
+
+    def work(connection: Connection) -> bytes:
+        return read(connection, table, op, ask, caller)
+
+    is_one_statement = not ask.get("where") and not ask.get("after")
+    return work if is_one_statement else _at_one_moment(work)
 
 
 def _at_one_moment(work: Callable[[Connection], T]) -> Callable[[Connection], T]:
