@@ -5,9 +5,10 @@ from orchestrator.door.asset_cache import AssetCache
 from orchestrator.door.assets import AssetFile
 from orchestrator.door.exchange import Exchange
 from orchestrator.door.faults import as_told, without_internals
+from orchestrator.door.forms import Headers
 from orchestrator.door.framers import FrameRule
 from orchestrator.door.limits import Limits
-from orchestrator.door.messages import FileBody, Headers, Request, Response
+from orchestrator.door.messages import FileBody, Request, Response
 from orchestrator.door.pool import Pool
 from orchestrator.door.refusals import refusal
 from orchestrator.door.server import Door

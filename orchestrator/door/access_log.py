@@ -44,10 +44,10 @@ class AccessLog:
             self._needed.set()
         elif len(self._unwritten) >= _MOST_UNWRITTEN:
             return  # Visitors do not wait for a stuck disk.
-        request, notes = head.request, head.notes
-        notes.for_log = notes.for_log or _sender(peer, request)
+        request, form = head.request, head.request.form
+        form.for_log = form.for_log or _sender(peer, request)
         self._unwritten.append(
-            f"{_opening(time.time() // 1)}{notes.for_log},"
+            f"{_opening(time.time() // 1)}{form.for_log},"
             f'"path":{quoted(request.path[:_LONGEST_TEXT])},'
             f'"caller":{quoted(caller[:_LONGEST_TEXT]) if caller else "null"},'
             f'"status":{status},"bytes":{size},"microseconds":{int(took * 1e6)}}}\n'

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.door.messages import FileBody, Headers, Request, Response
+from orchestrator.door.forms import Headers
+from orchestrator.door.messages import FileBody, Request, Response
 
 _ONE_RANGE = re.compile(rb"bytes=([0-9]{0,20})-([0-9]{0,20})", re.IGNORECASE)
 _COMPRESSIBLE = re.compile(

@@ -7,8 +7,9 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from orchestrator.door.cookies import CookieFilter
+from orchestrator.door.forms import Headers
 from orchestrator.door.heads import ResponseHead
-from orchestrator.door.messages import CONNECTION_HEADERS, Headers, Request, tokens
+from orchestrator.door.messages import CONNECTION_HEADERS, Request, tokens
 from orchestrator.door.peers import Peer
 
 _NOT_FOR_ROOMS = CONNECTION_HEADERS | {b"expect", b"host", b"http2-settings"}
@@ -50,7 +51,7 @@ class RoomFilter:
     def for_visitor(self, response: ResponseHead) -> Headers:
         dropped = _with_those_named(_NOT_FOR_VISITORS, response.index)
         headers = []
-        for header in response.headers:
+        for header in response.form.headers(response.index):
             name = header[0].lower()
             if name in dropped:
                 continue

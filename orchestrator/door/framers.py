@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from orchestrator.door.messages import Headers
+from orchestrator.door.forms import Headers
 
 _POLICY = b"content-security-policy"
 _FRAME_OPTIONS = b"x-frame-options"

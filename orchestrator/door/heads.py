@@ -11,11 +11,12 @@ from enum import Enum, auto
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser, HttpResponseParser
 
 from orchestrator.base.quantities import format_size
-from orchestrator.door.messages import Headers, Request, by_name, tokens
+from orchestrator.door.forms import Form, Headers
+from orchestrator.door.messages import Request, by_name, tokens
 from orchestrator.door.wire import Fault, Watch, Wire
 
 END = b"\r\n\r\n"
-# httptools takes a first line with no version, so a target that could span lines could hold headers.
+# httptools takes a first line with no version, so a target that spans lines could hold headers.
 _REQUEST_LINE = re.compile(rb"([A-Z_-]+) ([^\0- #]+) HTTP/1\.([01])\r\n")
 _STATUS_LINE = re.compile(rb"HTTP/1\.([01]) ([1-5]\d\d)[ \r]")
 _ABSOLUTE_TARGET = re.compile(rb"https?://([^/?]*)/?(.*)", re.IGNORECASE)
@@ -50,15 +51,6 @@ KEEP_ALIVE, CLOSE, WEBSOCKET = Afterwards.KEEP_ALIVE, Afterwards.CLOSE, Afterwar
 
 
 @dataclass(slots=True)
-class Notes:
-    """What follows from the peer, method and headers. Each part is set when first needed."""
-
-    is_from_another_origin: bool | None = None
-    for_room: bytes | None = None
-    for_log: str | None = None
-
-
-@dataclass(slots=True)
 class RequestHead:
     request: Request
     target: bytes
@@ -66,26 +58,29 @@ class RequestHead:
     is_http_1_0: bool
     framing: Framing
     afterwards: Afterwards
-    notes: Notes
 
-    def with_target(self, target: bytes, size: int) -> "RequestHead":
-        request = self.request.with_target(target)
-        return RequestHead(
-            request, target, size, self.is_http_1_0, self.framing, self.afterwards, self.notes
-        )
+    def filled(self, target: bytes, size: int, values: list[bytes]) -> "RequestHead":
+        request = self.request.filled(target, values)
+        return RequestHead(request, target, size, self.is_http_1_0, self.framing, self.afterwards)
 
 
 @dataclass(slots=True)
 class ResponseHead:
     status: int
-    headers: Headers
+    form: Form
     index: dict[bytes, bytes]
     framing: Framing
     length: int | None
     """The `Content-Length`, which the answer to a HEAD gives without having a body."""
     afterwards: Afterwards
-    for_visitor: tuple[object, bytes] = (None, b"")
-    """Its filtered lines, after the frame rule with which they were made."""
+
+    def filled(self, method: str, values: list[bytes]) -> "ResponseHead":
+        status, index, framing, length = self.status, self.index.copy(), self.framing, self.length
+        index.update(zip(self.form.blanks, values))  # noqa: B905 (a keyword doubles its cost)
+        if length is not None:
+            length = int(index[b"content-length"])
+            framing = length if has_body(method, status) else 0
+        return ResponseHead(status, self.form, index, framing, length, self.afterwards)
 
 
 def has_body(method: str, status: int) -> bool:
@@ -96,7 +91,7 @@ def unread_head(sent: bytes = b"") -> RequestHead:
     """Stands in for a request that could not be read, so that it can be refused like any other."""
     accepted = _ACCEPT.search(sent)
     headers = [(b"Accept", accepted[1])] if accepted else []
-    return RequestHead(Request("", "", "", "", headers), b"/", 0, False, 0, CLOSE, Notes())
+    return RequestHead(Request("", "", "", "", headers), b"/", 0, False, 0, CLOSE)
 
 
 def read_request_head(visitor: Wire, raw: bytes) -> RequestHead:
@@ -120,7 +115,7 @@ def read_request_head(visitor: Wire, raw: bytes) -> RequestHead:
     framing = _framing(visitor, index, is_http_1_0) or 0
     may_switch = method == "GET" and not is_http_1_0 and not framing
     afterwards = _afterwards(index, is_http_1_0, may_switch)
-    return RequestHead(request, target, len(raw), is_http_1_0, framing, afterwards, Notes())
+    return RequestHead(request, target, len(raw), is_http_1_0, framing, afterwards)
 
 
 def read_response_head(room: Wire, raw: bytes, method: str) -> ResponseHead:
@@ -136,7 +131,7 @@ def read_response_head(room: Wire, raw: bytes, method: str) -> ResponseHead:
         framing = 0
     elif framing is None:
         framing, afterwards = UNTIL_CLOSED, CLOSE
-    return ResponseHead(status, headers, index, framing, length, afterwards)
+    return ResponseHead(status, Form(headers), index, framing, length, afterwards)
 
 
 async def await_request_head(visitor: Wire) -> None:
@@ -159,8 +154,6 @@ class _Collector:
 
 
 def _headers(wire: Wire, parser_type: _Parser, raw: bytes) -> Headers:
-    if len(raw) > wire.limits.head_items:  # which few heads are
-        _check_size(wire, raw)
     collector = _Collector()
     collector.headers = []
     _feed(wire, parser_type(collector), raw)
@@ -172,7 +165,7 @@ async def _await_head(wire: Wire, parser_type: _Parser, watch: Watch | None) -> 
     parser, fed = parser_type(None), 0
     while wire.buffer.find(END, max(fed - len(END) + 1, 0)) < 0:
         if len(wire.buffer) > wire.limits.head_bytes:
-            _check_size(wire, wire.buffer)
+            check_size(wire, wire.buffer)
         _feed(wire, parser, wire.buffer[fed:])
         fed = len(wire.buffer)
         if not await wire.fill(watch):
@@ -188,7 +181,7 @@ def _feed(wire: Wire, parser: HttpRequestParser | HttpResponseParser, data: byte
         raise wire.error(Fault.MALFORMED, str(cause)) from None
 
 
-def _check_size(wire: Wire, raw: bytes) -> None:
+def check_size(wire: Wire, raw: bytes) -> None:
     limits = wire.limits
     if len(raw) > limits.head_bytes:
         raise wire.error(Fault.HEAD_TOO_LARGE, f"its head is over {format_size(limits.head_bytes)}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-Headers = list[tuple[bytes, bytes]]
+from orchestrator.door.forms import Form, Headers, as_lines
 
 CONNECTION_HEADERS = frozenset(
     {
@@ -42,13 +42,8 @@ def tokens(value: bytes | None) -> Sequence[bytes]:
     return members if len(members) == 1 else [member.strip() for member in members]
 
 
-def as_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
-    """Headers as they go on the wire, each with its line's end."""
-    return b"\r\n".join([*map(b": ".join, headers), b""])
-
-
 def own_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
-    """The same for a response of ours, checked because a value may come from a project."""
+    """`as_lines` for a response of ours, checked because a value may come from a project."""
     kept = [header for header in headers if header[0].lower() not in CONNECTION_HEADERS]
     lines = as_lines(kept)
     if sum(map(lines.count, b"\r\n\0")) != 2 * len(kept):
@@ -56,7 +51,7 @@ def own_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
     return lines
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class Request:
     """A request's head as the visitor sent it, before anything is taken out."""
 
@@ -67,22 +62,28 @@ class Request:
     """As sent, without the question mark."""
     host: str
     """In lower case, with no port and no final dot."""
-    headers: Headers = field(repr=False)  # They hold secrets, and a repr ends up in logs.
-    index: dict[bytes, bytes] = field(init=False, repr=False, compare=False)
-    is_navigation: bool = field(init=False, repr=False, compare=False)
+    index: dict[bytes, bytes] = field(repr=False)  # It holds secrets, and a repr ends up in logs.
+    form: Form = field(repr=False, compare=False)
+    is_navigation: bool = field(repr=False)
     """Whether a browser is loading this into a window or a frame."""
 
-    def __post_init__(self) -> None:
-        self.index = by_name(self.headers)
-        self.is_navigation = self.method in ("GET", "HEAD") and _wants_a_document(self.index)
+    def __init__(self, method: str, path: str, query: str, host: str, headers: Headers) -> None:
+        self.method, self.path, self.query, self.host = method, path, query, host
+        self.index, self.form = by_name(headers), Form(headers)
+        self.is_navigation = method in ("GET", "HEAD") and _wants_a_document(self.index)
 
-    def with_target(self, target: bytes) -> "Request":
-        """The same request for another path and query, whose headers need no second reading."""
+    def filled(self, target: bytes, values: list[bytes]) -> "Request":
+        """Another request of the same form, whose headers need no second reading."""
         other = Request.__new__(Request)
         other.path, _, other.query = target.decode("latin-1").partition("?")
-        other.method, other.host, other.headers = self.method, self.host, self.headers
-        other.index, other.is_navigation = self.index, self.is_navigation
+        other.method, other.host, other.is_navigation = self.method, self.host, self.is_navigation
+        other.form, other.index = self.form, self.index.copy()
+        other.index.update(zip(self.form.blanks, values))  # noqa: B905 (a keyword doubles its cost)
         return other
+
+    @property
+    def headers(self) -> Headers:
+        return self.form.headers(self.index)
 
     def header(self, name: str) -> str | None:
         """A header's value, whatever the case of its name. Repeated headers are joined."""

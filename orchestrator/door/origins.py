@@ -14,10 +14,10 @@ _DEFAULT_PORTS = {b"http": b":80", b"https": b":443"}
 
 def is_anonymous(head: RequestHead, peer: Peer) -> bool:
     """Whether a request is nobody's, whatever credentials the browser sent with it."""
-    request, notes = head.request, head.notes
-    if notes.is_from_another_origin is None:
-        notes.is_from_another_origin = _is_from_another_origin(request, peer)
-    if not notes.is_from_another_origin:
+    request, form = head.request, head.request.form
+    if form.is_from_another_origin is None:
+        form.is_from_another_origin = _is_from_another_origin(request, peer)
+    if not form.is_from_another_origin:
         return False
     if is_call(request.path):
         raise TentError(

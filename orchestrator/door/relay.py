@@ -9,6 +9,7 @@ import trio
 from orchestrator.door import page_tails
 from orchestrator.door.bodies import LAST_CHUNK, Body, as_chunk
 from orchestrator.door.filters import RoomFilter, caller_line
+from orchestrator.door.forms import as_lines
 from orchestrator.door.framers import FrameRule
 from orchestrator.door.heads import (
     CHUNKED,
@@ -19,7 +20,7 @@ from orchestrator.door.heads import (
     await_response_head,
 )
 from orchestrator.door.known_heads import KnownHeads
-from orchestrator.door.messages import Response, as_lines
+from orchestrator.door.messages import Response
 from orchestrator.door.pool import Pool
 from orchestrator.door.reply import WEBSOCKET_LINES, Reply, date_line
 from orchestrator.door.tasks import alongside
@@ -64,13 +65,14 @@ class Relay:
         return await self._attempt(pool, await pool.open(reply.visitor), opening)
 
     def _request_head(self, caller: str | None) -> bytes:
-        head, notes = self.reply.head, self.reply.head.notes
-        if notes.for_room is None:
-            notes.for_room = as_lines(self.room_filter.for_room(head.request)) + _framing_line(head)
-        lines = notes.for_room
+        head = self.reply.head
+        request, form = head.request, head.request.form
+        if form.onward is None:
+            form.onward = form.template(self.room_filter.for_room(request)) + _framing_line(head)
+        lines = form.onward % request.index
         if self.page_tail:
             lines = page_tails.asking_for_plain_text(lines)
-        start = head.request.method.encode(), b" ", head.target, b" HTTP/1.1\r\n"
+        start = request.method.encode(), b" ", head.target, b" HTTP/1.1\r\n"
         return b"".join((*start, lines, caller_line(caller), b"\r\n"))
 
     def _framed(self, piece: bytes) -> bytes:
@@ -165,11 +167,12 @@ class Relay:
         length, tail = response.length, b""
         if body.is_over and response.framing is CHUNKED:
             length = len(first)
-        frames, lines = response.for_visitor
-        if frames is not self.frames:
+        form, frames = response.form, self.frames
+        if form.onward is None or form.frames is not frames:
             headers = self.room_filter.for_visitor(response)
-            lines = as_lines(self.frames.apply(headers, response.index, response.status))
-            response.for_visitor = self.frames, lines
+            headers = frames.apply(headers, response.index, response.status)
+            form.onward, form.frames = form.template(headers), frames
+        lines = form.onward % response.index
         if self.page_tail and page_tails.takes_a_tail(response):
             lines, tail = page_tails.never_stored(lines), self.page_tail
             length = None if length is None else length + len(tail)

@@ -89,20 +89,24 @@ CHROMIUMS = {
     "Accept-Encoding": "gzip, deflate, br, zstd",
     "Accept-Language": "en-US,en;q=0.9",
 }
-# The door reads equal heads once, and keeps far fewer than these. The room answers each in kind.
+# The door keeps far fewer heads than these. The room answers each `X-Number` in kind.
 NUMBERING = """
 local made, turn = {}, 0
 function init()
+  local cookies = wrk.headers.Cookie
   for number = 1, 5000 do
     wrk.headers["X-Number"] = number
+    %s
     made[number] = wrk.format()
   end
 end
 function request()
-  turn = turn % #made + 1
+  turn = turn %% #made + 1
   return made[turn]
 end
 """
+# The door filters cookies, so it reads such a head whole.
+NEW_COOKIE = 'wrk.headers.Cookie = cookies .. "; n=" .. number'
 ROWS = {"1 KB from the room": "/api", "A file of 1 KB": "/small.png"}
 
 
@@ -186,5 +190,7 @@ def main():
             door, caddy, nginx = by_turns(ports, path, headers)
             record(what, door, "Caddy", caddy, RATE, must=1)
             record(what, door, "nginx with one worker", nginx, RATE, aim=0.5)
-            door, caddy = by_turns(ports[:2], path, headers, NUMBERING)
+            door, caddy = by_turns(ports[:2], path, headers, NUMBERING % "")
             record(f"{what}, no two heads alike", door, "Caddy", caddy, RATE, must=1)
+            door, caddy = by_turns(ports[:2], path, headers, NUMBERING % NEW_COOKIE)
+            record(f"{what}, no two cookies alike", door, "Caddy", caddy, RATE)
