@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from orchestrator.base.tasks import Background
 from orchestrator.boxes.box import Box
+from orchestrator.boxes.lifecycle import State
 from orchestrator.boxes.link import OnVisit
 from orchestrator.boxes.pool import Pool
 from orchestrator.boxes.queue import FairQueue
@@ -31,6 +32,10 @@ class Boxes:
 
     def has_warm(self, kind: Kind) -> bool:
         return self._pool.has_warm(kind, self.tenant)
+
+    def are_any_awaited(self) -> bool:
+        """Whether any workspace on the host has a box that is still starting."""
+        return any(box.tenant and box.state is State.STARTING for box in self._pool.all())
 
     def all(self) -> list[Box]:
         """Those of this side."""

@@ -119,6 +119,8 @@ class Builder:
     async def _rehearse(self, spare: Box, sources: Sources) -> None:
         with spare.until_stopped():  # Or it would wake a workspace that was put to sleep.
             await trio.sleep(WARM_UP_AFTER)
+            while self._boxes.are_any_awaited():  # noqa: ASYNC110 (nobody waits for this)
+                await trio.sleep(WARM_UP_AFTER)
             if self._spare and not self._in_the_box.locked():
                 async with self._box_for(sources) as (box, *_), self._tent_build(box) as (made, _):
                     await box.use_folders(partial(_delete_build, box.spec.work, made))
