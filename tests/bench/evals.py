@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 from inotify_simple import INotify, flags
 from playwright.sync_api import sync_playwright
 
@@ -53,7 +54,12 @@ def until_quiet(tentbox):
         return [box["state"] for box in boxes if not box["workspace"]]
 
     eventually(lambda: states() == ["running"] * 3)
-    time.sleep(2)
+    time.sleep(1)
+    until_the_cpu_is_free()
+
+
+def until_the_cpu_is_free():
+    any(psutil.cpu_percent(0.3) < 15 for _ in range(20))
 
 
 def bench_first_eval(tentbox, running):
@@ -64,7 +70,7 @@ def bench_first_eval(tentbox, running):
 
     def first_eval():
         nonlocal app, fresh
-        time.sleep(0.3)  # for the peer's processes to end
+        until_the_cpu_is_free()
         began = time.perf_counter()
         assert fresh.eval(HEADING) == '"A React app"'
         seconds = time.perf_counter() - began
@@ -90,6 +96,7 @@ def bench_first_eval(tentbox, running):
     def one_round():
         ours = first_eval()
         launch(running)  # so that the peers find the door's files compressed already
+        until_the_cpu_is_free()
         return ours, launch(running), apart.submit(start_and_launch).result()
 
     with ThreadPoolExecutor() as apart:  # A thread can have only one Playwright.
