@@ -28,7 +28,8 @@ _LARGEST_KEPT = 4096
 # Only what httptools is sure to take as it is. Any other target or value goes to it.
 _PLAIN_START = re.compile(rb"([A-Z]+) (/[!\"$-~]*) HTTP/1\.1\r")
 _BLANK_UNLESS = rb"\n(?!(?i:%b))([\w-]++): ([!-~][ -~]*+)(?<! )(?=\r)"
-# The starts of the names whose values httptools looks at, or a head's fields and notes depend on.
+# The starts of the names whose values httptools or a filter looks at, or a kept head's fields come
+# from. Leaving out `user-agent` would only cost time.
 _FRAMING = rb"connection|proxy-connection|transfer-encoding|upgrade"
 _IN_REQUESTS = (
     rb"sec-|accept|host|user-agent|referer|cookie|origin|content-length|x-forwarded-|forwarded"
