@@ -76,7 +76,7 @@ class ResponseHead:
 
     def filled(self, method: str, values: list[bytes]) -> "ResponseHead":
         status, index, framing, length = self.status, self.index.copy(), self.framing, self.length
-        index.update(zip(self.form.blanks, values))  # noqa: B905 (a keyword doubles its cost)
+        index.update(zip(self.form.blanks, values))  # noqa: B905 (`strict` is slow)
         if length is not None:
             length = int(index[b"content-length"])
             framing = length if has_body(method, status) else 0

@@ -29,12 +29,14 @@ _LARGEST_KEPT = 4096
 _PLAIN_START = re.compile(rb"([A-Z]+) (/[!\"$-~]*) HTTP/1\.1\r")
 _BLANK_UNLESS = rb"\n(?!(?i:%b))([\w-]++): ([!-~][ -~]*+)(?<! )(?=\r)"
 # The starts of the names whose values httptools or a filter looks at, or a kept head's fields come
-# from. Leaving out `user-agent` would only cost time.
+# from. `user-agent`, `content-type` and `keep-alive` seldom change, and a blank takes time.
 _FRAMING = rb"connection|proxy-connection|transfer-encoding|upgrade"
 _IN_REQUESTS = (
     rb"sec-|accept|host|user-agent|referer|cookie|origin|content-length|x-forwarded-|forwarded"
 )
-_IN_RESPONSES = rb"set-cookie|content-security-policy|content-length(?!: \d{1,15}\r)"
+_IN_RESPONSES = (
+    rb"content-type|keep-alive|set-cookie|content-security-policy|content-length(?!: \d{1,15}\r)"
+)
 _REQUESTS_BLANK = re.compile(_BLANK_UNLESS % b"|".join((_IN_REQUESTS, _FRAMING)))
 _RESPONSES_BLANK = re.compile(_BLANK_UNLESS % b"|".join((_IN_RESPONSES, _FRAMING)))
 

@@ -77,8 +77,10 @@ class Request:
         other = Request.__new__(Request)
         other.path, _, other.query = target.decode("latin-1").partition("?")
         other.method, other.host, other.is_navigation = self.method, self.host, self.is_navigation
-        other.form, other.index = self.form, self.index.copy()
-        other.index.update(zip(self.form.blanks, values))  # noqa: B905 (a keyword doubles its cost)
+        other.form, other.index = self.form, self.index
+        if values:
+            other.index = self.index.copy()
+            other.index.update(zip(self.form.blanks, values))  # noqa: B905 (`strict` is slow)
         return other
 
     @property
