@@ -27,6 +27,7 @@ NOT_TYPED = {
     ("product", "export TENTBOX_API"): "test_product.py",
     ("targets", "tentbox"): "test_a_target_is_set_up_and_published_to",
     ("trusted", "tentbox create"): "workspaces/test_trusted.py, which brings a Node for the host",
+    ("kubernetes", ""): "It needs a cluster. kubernetes/test_deployment.py does the like.",
     ("deploy", ""): "It changes the machine. cli/test_init.py checks the files that it installs.",
 }
 IN_CI = ("README", "api", "history", "turns")
