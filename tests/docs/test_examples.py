@@ -28,6 +28,7 @@ NOT_TYPED = {
     ("targets", "tentbox"): "test_a_target_is_set_up_and_published_to",
     ("trusted", "tentbox create"): "workspaces/test_trusted.py, which brings a Node for the host",
     ("kubernetes", ""): "It needs a cluster. kubernetes/test_deployment.py does the like.",
+    ("scaling", "kubectl"): "kubernetes/test_deployment.py",
     ("deploy", ""): "It changes the machine. cli/test_init.py checks the files that it installs.",
 }
 IN_CI = ("README", "api", "history", "turns")
