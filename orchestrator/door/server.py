@@ -30,6 +30,8 @@ from orchestrator.door.wire import VisitorError, Wire
 _log = logging.getLogger(__name__)
 
 _DEFAULT_LIMITS = Limits()
+# With no address, since a pod's may well lie in the range of the front proxies.
+_A_BOX = Peer()
 
 
 class Door:
@@ -63,7 +65,7 @@ class Door:
 
         async def attend(stream: trio.SocketStream) -> None:
             with self._visitors:
-                await self.attend(stream, look_up)
+                await self.attend(stream, look_up, Peer.of(stream, self._front_proxies))
 
         for listener in listeners:
             _probe_silent_peers(listener)
@@ -83,7 +85,7 @@ class Door:
         self._seats.dismiss_all()
         await self._visitors.until_unused()
 
-    async def attend(self, stream: trio.SocketStream, look_up: LookUp) -> None:
+    async def attend(self, stream: trio.SocketStream, look_up: LookUp, peer: Peer = _A_BOX) -> None:
         """Answer one connection's requests and close it. Nothing that its peer does is raised.
 
         `keep_time` must be running.
@@ -96,10 +98,9 @@ class Door:
                     await visitor.linger()
                 return
             try:
-                room_filter = RoomFilter(self._cookies, Peer.of(stream, self._front_proxies))
                 await Visit(
                     visitor,
-                    room_filter,
+                    RoomFilter(self._cookies, peer),
                     self._heads,
                     look_up,
                     self._seats,

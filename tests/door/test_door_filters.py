@@ -3,9 +3,22 @@
 from ipaddress import ip_network
 
 import pytest
+import trio
+import trio.testing
 
 from orchestrator.door import Response
-from tests.door.rig import CHUNKED, HOST, OK, UPGRADE, Rig, message, open_rig, request, response
+from tests.door.rig import (
+    CHUNKED,
+    HOST,
+    OK,
+    UPGRADE,
+    End,
+    Rig,
+    message,
+    open_rig,
+    request,
+    response,
+)
 
 POLICY = "content-security-policy"
 OWN_POLICY = "frame-ancestors 'self' https://product.test"
@@ -103,6 +116,15 @@ async def test_a_front_proxy_is_believed_and_a_unix_socket_never_is_one() -> Non
 
         await rig.visit_by_unix_socket().ask(request(*FORGED))
         assert rig.seen[1].all("x-forwarded-for") + rig.seen[1].all("x-forwarded-proto") == ["http"]
+
+
+async def test_a_box_whose_link_is_tcp_is_no_front_proxy_whatever_its_address() -> None:
+    async with open_rig(front_proxies=[ip_network("127.0.0.0/8")]) as rig:
+        (link,) = await trio.open_tcp_listeners(0, host="127.0.0.1")
+        async with link, await trio.testing.open_stream_to_socket_listener(link) as box:
+            rig.nursery.start_soon(rig.door.attend, await link.accept(), rig.look_up)
+            await End(box).ask(request(*FORGED))
+        assert rig.seen[0].all("x-forwarded-for") + rig.seen[0].all("x-forwarded-proto") == ["http"]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,14 @@
 import json
 import re
 from contextlib import suppress
+from functools import partialmethod
 from random import Random
 from unittest import mock
 
 import pytest
 import trio
 
-from orchestrator.door import Limits, known_heads, open_access_log
+from orchestrator.door import Door, Limits, known_heads, open_access_log
 from orchestrator.door.forms import Form
 from orchestrator.door.peers import Peer
 from tests.door.rig import HOST, UPGRADE, Rig, message, open_rig, request, response
@@ -125,7 +126,8 @@ async def test_nothing_shows_whether_a_head_was_read_or_filled_in(
     exchanges_of, tmp_path, autojump_clock
 ):
     exchanges = list(exchanges_of(Random(0)))
-    with mock.patch.object(Peer, "of", return_value=Peer(b"127.0.0.1", is_front_proxy=True)):
+    proxy = Peer(b"127.0.0.1", is_front_proxy=True)
+    with mock.patch.object(Door, "attend", partialmethod(Door.attend, peer=proxy)):
         filled_in = await all_that_happens(exchanges, tmp_path / "filled")
         with mock.patch.object(Form, "leave_blank", return_value=False):
             read = await all_that_happens(exchanges, tmp_path / "read")
