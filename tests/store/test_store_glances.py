@@ -6,6 +6,7 @@ import threading
 import trio
 import trio.testing
 
+from orchestrator.base.names import Caller
 from orchestrator.base.quantities import KB
 from orchestrator.engine.store import batches, reading, store
 from orchestrator.engine.store.worker import Worker
@@ -56,6 +57,14 @@ async def test_what_is_long_or_fails_is_left_to_a_read_which_nothing_then_stops(
     assert await shelf.store.read(shelf.view, scan, None) == b"[]"
     with refused("T3101", "only reads"):
         await shelf.store.glance(shelf.view, ask("remove", id="a"), None)
+
+
+async def test_no_failure_of_a_read_reaches_another_caller_of_its_trip(shelf):
+    await shelf.apply(notes=table(body=text(), owned={}))
+    unfit_for_sqlite = Caller("\ud800")
+    answers = await together(shelf, *[(ask("list"), one) for one in (ADA, unfit_for_sqlite) * 5])
+    assert set(answers[::2]) <= {b"[]", None}
+    assert set(answers[1::2]) == {None}
 
 
 async def test_one_trip_takes_only_so_many_reads_and_bytes(shelf):

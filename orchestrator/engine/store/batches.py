@@ -1,13 +1,11 @@
 """Reads that come together share one trip to a thread, which costs more than a short read does."""
 
 import itertools
-import sqlite3
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 import trio
 
-from orchestrator.base.errors import TentError
 from orchestrator.base.quantities import MB
 from orchestrator.engine.store.file import Connection
 
@@ -36,8 +34,8 @@ class _Batch:
                 answer = self.answers[place] = read(connection)
                 if (size := size + len(answer)) >= ENOUGH_BYTES:
                     break
-        except (sqlite3.Error, TentError):
-            pass
+        except Exception:
+            pass  # That read meets it again by itself. Raised here, it would be the first read's.
         finally:
             connection.set_progress_handler(None, 0)
 
