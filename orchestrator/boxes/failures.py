@@ -17,5 +17,10 @@ class HostFullError(TentError):
     """The host had no room for the work."""
 
 
+class UnfitError(TentError):
+    """The runtime was not fit for boxes, before any of a project's code had run."""
+
+
 def is_no_fault_of_the_project(error: TentError) -> bool:
-    return isinstance(error, StoppedError | HostFullError) or error.code in OF_THE_MACHINE
+    is_ours = isinstance(error, StoppedError | HostFullError | UnfitError)
+    return is_ours or error.code in OF_THE_MACHINE

@@ -34,6 +34,8 @@ class Host:
     folder: Path
     """On the disk in question."""
     config: BoxesConfig
+    is_remote: bool = False
+    """Whether the disk may be across a network, so that each look at it can block."""
 
     def spare_memory(self) -> int:
         """What is available above `min_free_memory`. It is negative when the host is short."""

@@ -142,7 +142,7 @@ class Pool:
             runtime.folder.mkdir(0o700, exist_ok=True)
             spec.given.mkdir(parents=True)
             spec.given.chmod(0o755)
-        disk = Host(runtime.folder, self.config)
+        disk = Host(runtime.folder, self.config, is_remote=not runtime.is_on_this_host)
         quota = Quota(spec, disk, self._measuring) if kind.writes else None
         box = self._boxes[box_id] = Box(
             spec, quota, self._on_state, self.admission.queue.look_again

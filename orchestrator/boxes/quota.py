@@ -45,7 +45,7 @@ class Quota:
 
         `afresh` does not go by the disk's free space, which a sparse file leaves as it is.
         """
-        space, limits = self._host.space(), self._spec.limits
+        space, limits = await self._space(), self._spec.limits
         afresh = afresh and self.measured.files <= MOST_FILES_MEASURED_AFRESH
         if afresh or trio.current_time() >= self._due or self._may_be_over(space):
             await self._measure(space)
@@ -60,6 +60,11 @@ class Quota:
                 f" {space.shortage}.",
                 "Have the build write less, free some space, or lower boxes.min_free_disk.",
             )
+
+    async def _space(self) -> Space:
+        if self._host.is_remote:
+            return await trio.to_thread.run_sync(self._host.space, limiter=self._threads)
+        return self._host.space()
 
     def _may_be_over(self, space: Space) -> bool:
         """Whether the disk has lost enough since the last measuring, were it all this box's."""

@@ -82,6 +82,25 @@ async def test_sparse_files_made_just_after_a_measuring_are_found_when_the_comma
         await quota.check(afresh=True)
 
 
+async def test_a_remote_disk_that_is_slow_to_answer_does_not_hold_up_the_loop(
+    tmp_path, monkeypatch
+):
+    spec = BoxSpec("box", Kind.BUILD, BoxLimits(), tmp_path)
+    spec.work.mkdir()
+    host = Host(tmp_path, BoxesConfig(), is_remote=True)
+    space = host.space()
+
+    def once_the_loop_has_run(_):
+        trio.from_thread.run(trio.lowlevel.checkpoint)
+        return space
+
+    monkeypatch.setattr(Host, "space", once_the_loop_has_run)
+    (spec.work / "one").touch()
+    quota = Quota(spec, host, trio.CapacityLimiter(1))
+    await quota.check()
+    assert quota.measured.files == 1
+
+
 def test_a_file_with_many_names_counts_once(tentbox):
     app = tentbox.create({"index.html": ""})
     link = "cd /box/work; head -c 9000000 /dev/urandom > a; ln a b; ln a c; sleep 0.5"

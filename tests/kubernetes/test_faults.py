@@ -1,12 +1,23 @@
 """Nodes, pods and the API server go away."""
 
+import base64
+import contextlib
 import json
+import ssl
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
 
-from tests.support.on_kubernetes import box_pods, pod_of, serving_on
+from orchestrator import Code, TentError
+from orchestrator.base.config_kubernetes import KubernetesConfig
+from orchestrator.boxes.kubernetes.api import open_api
+from orchestrator.boxes.kubernetes.commands import run_command
+from tests.kubernetes.cluster import network
+from tests.kubernetes.cluster.programs import run
+from tests.support.on_kubernetes import box_pods, pod_of, serving_on, settings_for
 from tests.support.orchestrator import eventually
 from tests.support.projects import JSON, SERVER
 
@@ -25,6 +36,91 @@ def node_of(cluster, app):
 
 def pod_names(cluster):
     return {pod["metadata"]["name"] for pod in box_pods(cluster)}
+
+
+@contextlib.contextmanager
+def refusing_pods(cluster, folder):
+    """An admission webhook. Gives a list of statuses, each of which refuses one pod."""
+    refusals, asked = [], threading.Event()
+
+    class Webhook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            review = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            answer = {"uid": review.pop("request")["uid"], "allowed": not refusals}
+            answer |= {"status": refusals.pop()} if refusals else {}
+            asked.set()
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({**review, "response": answer}).encode())
+
+    def is_asked():
+        with contextlib.suppress(AssertionError):
+            cluster.kubectl(
+                "run", "none", "--image=none", "--dry-run=server", "--namespace=default"
+            )
+        return asked.is_set()
+
+    certificate, key = folder / "webhook.pem", folder / "webhook.key"
+    run(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=webhook"),
+        *("-addext", f"subjectAltName=IP:{network.TESTS}", "-out", certificate, "-keyout", key),
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer((network.TESTS, 0), Webhook) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever).start()
+        pods = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+        webhook = {
+            "name": "refusing.tentbox.test",
+            "rules": [{**pods, "operations": ["CREATE"]}],
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "failurePolicy": "Ignore",
+            "clientConfig": {
+                "url": f"https://{network.TESTS}:{server.server_port}",
+                "caBundle": base64.b64encode(certificate.read_bytes()).decode(),
+            },
+        }
+        kind = "ValidatingWebhookConfiguration"
+        about = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "refusing"}}
+        try:
+            cluster.apply({**about, "kind": kind, "webhooks": [webhook]})
+            eventually(is_asked)
+            yield refusals
+        finally:
+            server.shutdown()
+            cluster.kubectl("delete", kind, "refusing")
+
+
+def test_a_conflict_is_not_taken_for_a_pod_that_was_made(tentbox, cluster, tmp_path):
+    # As when pods that are made at once collide in the count of a ResourceQuota.
+    conflict = {"code": 409, "reason": "Conflict", "message": "the object has been modified"}
+    app = tentbox.create(SERVER)
+    with refusing_pods(cluster, tmp_path) as refusals:
+        refusals += [conflict] * 3
+        assert "has been modified" in app.get(headers=JSON).json()["error"]["message"]
+        refusals += [conflict] * 2
+        assert (app.get().status_code, refusals) == (200, [])
+
+
+async def test_a_command_that_cannot_reach_its_pod_is_no_failure_of_the_cluster(cluster):
+    async with open_api(KubernetesConfig(**settings_for(cluster))) as api:
+        with pytest.raises(TentError) as caught:
+            await run_command(api, "tentbox-gone", ["true"], print)
+    assert caught.value.code is Code.BOX_STOPPED
+
+
+def test_a_silent_link_is_kept_alive(tentbox, cluster):
+    app = tentbox.create(SERVER)
+    address = pod_of(cluster, app, "build")["status"]["podIP"]
+
+    def all_are_timed():
+        sockets = run("ss", "-Htno", "state", "established", "dst", address).splitlines()
+        return sockets and all("timer:(keepalive," in one for one in sockets)
+
+    eventually(all_are_timed)
 
 
 def test_an_evicted_pod_is_a_box_that_died(tentbox, cluster):

@@ -125,6 +125,8 @@ def test_the_operators_commands_work_on_pods(tentbox):
     app = tentbox.create(SERVER)
     born = app.get().text
     assert app.exec("sh", "-c", "cat server.js; exit 4").exit == 4
+    too_long = {"command": ["echo", "{}" * 20_000]}
+    assert "T7102" in tentbox.api("POST", f"/workspaces/{app.id}/exec", json=too_long).text
     (room,) = app.boxes("room")
     stats = tentbox.run("box", "stats", "--json", check=True).json["value"]
     (of_the_room,) = [one for one in stats if one["id"] == room["id"]]

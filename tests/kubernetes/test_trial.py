@@ -1,10 +1,14 @@
 """A cluster that is not fit for boxes says so, with the cause."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.on_kubernetes import config_for, serving_on
+from tests.kubernetes.cluster import network
+from tests.kubernetes.cluster.programs import run
+from tests.support.mock_hosts import make_certificate
+from tests.support.on_kubernetes import box_pods, config_for, serving_on
 from tests.support.orchestrator import eventually, run_tentbox, tar_of, write_files
 from tests.support.projects import JSON, SERVER
 
@@ -50,6 +54,63 @@ def test_a_cluster_that_enforces_no_policy_is_refused_until_it_does(cluster):
         tentbox.stop()
         tentbox.start()
         assert tentbox.workspace("app").get(headers=JSON).json()["error"]["code"] == "T9105"
+
+
+def test_no_program_starts_in_a_pod_until_the_policy_is_in_force_for_it(cluster):
+    with contextlib.ExitStack() as enforcer:
+        enforcer.enter_context(cluster.enforcing())
+        with serving_on(cluster) as tentbox, ThreadPoolExecutor() as visitors:
+            app = tentbox.create(SERVER)
+            app.sleep()
+            enforcer.close()
+            held = visitors.submit(app.get)
+            (pod,) = eventually(
+                lambda: [pod for pod in box_pods(cluster) if pod["status"]["phase"] == "Running"]
+            )
+            look = ["sh", "-c", "sleep 1; cat /proc/[0-9]*/comm 2>/dev/null; true"]
+            running = cluster.kubectl("exec", pod["metadata"]["name"], "--", *look).split()
+            assert set(running) <= {"bash", "sh", "sleep", "cat"}
+            assert not held.done()
+            with cluster.enforcing():
+                assert held.result().status_code == 200
+                app.sleep()
+
+            error = app.get(headers=JSON).json()["error"]
+            assert error["code"] == "T9105"
+            assert "did not come into force for a pod on node-" in error["message"]
+            app.save({"index.html": "Saved meanwhile"})
+            assert "does not enforce" in app.build()["error"]["message"]
+            assert "NetworkPolicy" in tentbox.run("status", check=True).stdout
+
+            # Neither failure is held against the project.
+            with cluster.enforcing():
+                eventually(lambda: app.get().text == "Saved meanwhile")
+
+
+def test_a_policy_on_the_orchestrator_does_not_pass_for_the_boxes(cluster, doctor):
+    boxes = f"{network.BOXES}.0.0/16"
+    rules = f"""
+    table inet around_us {{
+        chain judge {{
+            ct state established,related accept
+            tcp dport {network.TESTS_LINK_PORTS} accept
+            ip saddr {boxes} drop
+            ip daddr {boxes} drop
+        }}
+        chain input {{ type filter hook input priority filter; jump judge; }}
+        chain output {{ type filter hook output priority filter; jump judge; }}
+    }}
+    """
+    run("nft", "--file", "-", input=rules)
+    try:
+        error = doctor()["error"]
+    finally:
+        run("nft", "delete table inet around_us")
+    assert error["message"].endswith("NetworkPolicy: a box reached the API server.")
+
+
+def test_a_link_that_listens_in_the_wrong_family_is_named(doctor):
+    assert 'kubernetes.listen = "0.0.0.0:8409"' in doctor(listen="[::]:8409")["error"]["fix"]
 
 
 def test_the_operator_can_say_otherwise_and_is_warned(cluster):
@@ -121,3 +182,5 @@ def test_credentials_work_as_an_editor_saves_them_and_wrong_ones_are_named(
     assert "cannot create resource" in doctor(credentials=str(folder))["error"]["message"]
     write_files(folder, {"token": "expired"})
     assert "is current" in doctor(credentials=str(folder))["error"]["fix"]
+    write_files(folder, {"ca.crt": make_certificate(tmp_path, "another.test").read_text()})
+    assert "certificate verify failed" in doctor(credentials=str(folder))["error"]["message"]

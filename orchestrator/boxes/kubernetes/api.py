@@ -1,7 +1,6 @@
 """Talks to the API server, about the pods of one namespace."""
 
 import contextlib
-import json
 import os
 import re
 import socket
@@ -40,6 +39,8 @@ class Api:
             authority = ssl.create_default_context(cadata=self._read("ca.crt"))
         except (ssl.SSLError, ValueError, TypeError) as error:
             raise self._no_credentials("ca.crt", "It holds no certificate") from error
+        # The default since Python 3.13, which the certificates of older clusters do not meet.
+        authority.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._http = httpx.AsyncClient(
             base_url=self.server,
             verify=authority,
@@ -52,25 +53,29 @@ class Api:
         version = (await self._call("GET", "/version"))["gitVersion"]
         return f"{version} at {self.server}, namespace {self.namespace}"
 
-    async def our_address(self) -> str:
-        """The one from which we reach the server. A datagram socket tells it, and sends nothing."""
+    async def address(self) -> tuple[str, int]:
         server = urlsplit(self.server)
         with self.translated():
-            found = await trio.socket.getaddrinfo(server.hostname, 443, type=socket.SOCK_DGRAM)
-            family, kind, _, _, address = found[0]
-            with trio.socket.socket(family, kind) as route:
-                await route.connect(address)
-                return str(route.getsockname()[0])
+            found = await trio.socket.getaddrinfo(server.hostname, None, type=socket.SOCK_DGRAM)
+        return str(found[0][4][0]), server.port or 443
+
+    async def our_address(self) -> str:
+        """The one from which we reach the server. A datagram socket tells it, and sends nothing."""
+        host, port = await self.address()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with self.translated(), trio.socket.socket(family, socket.SOCK_DGRAM) as route:
+            await route.connect((host, port))
+            return str(route.getsockname()[0])
 
     async def create(self, pod: Json) -> None:
         # Its name is new, so only an earlier try of ours can have taken it.
-        await self._call("POST", self._pods, body=pod, or_else=409)
+        await self._call("POST", self._pods, body=pod, or_else="AlreadyExists")
 
     async def delete(self, name: str, *, grace: int) -> bool:
         """Whether there was such a pod."""
         query = {"gracePeriodSeconds": grace}
-        answer = await self._call("DELETE", f"{self._pods}/{name}", query, or_else=404)
-        return answer.get("code") != 404
+        answer = await self._call("DELETE", f"{self._pods}/{name}", query, or_else="NotFound")
+        return answer.get("reason") != "NotFound"
 
     async def list(self, selector: str) -> Json:
         return await self._call("GET", self._pods, {"labelSelector": selector})
@@ -99,11 +104,11 @@ class Api:
         try:
             yield
         except (httpx.HTTPError, OSError, trio.TooSlowError) as error:
-            why = f": {error}" if str(error) else ""
             raise TentError(
                 Code.NO_RUNTIME,
-                f"Kubernetes does not answer at {self.server}{why}.",
-                "Check that the API server runs, and that kubernetes.server names it.",
+                f"Kubernetes does not answer at {self.server}{_why(error)}.",
+                "Check that the API server runs, that kubernetes.server names it, and that"
+                f" {self._credentials / 'ca.crt'} is its authority's.",
             ) from error
 
     async def aclose(self) -> None:
@@ -117,24 +122,23 @@ class Api:
         query: Query | None = None,
         *,
         body: Json | None = None,
-        or_else: int | None = None,
+        or_else: str | None = None,
     ) -> Json:
-        """`or_else` is a status that is as good as success."""
+        """`or_else` is a reason for refusal that is as good as success."""
         headers = self._authorization()
         request = self._http.build_request(method, path, params=query, json=body, headers=headers)
         with self.translated(), trio.fail_after(CALL_TIMEOUT):
             response = await self._send(request)
-        if response.is_success or response.status_code == or_else:
-            with contextlib.suppress(ValueError):
-                if isinstance(answer := response.json(), dict):
-                    return answer
+        answer = _object_in(response)
+        if answer and (response.is_success or (or_else and answer.get("reason") == or_else)):
+            return answer
         raise self._refused(response)
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         for pause in PAUSES_BEFORE_ANOTHER_TRY:
             with contextlib.suppress(httpx.TransportError):
                 response = await self._http.send(request)
-                if response.status_code != 429 and not response.is_server_error:
+                if not _may_pass(response):
                     return response
             await trio.sleep(pause)
         return await self._http.send(request)
@@ -166,13 +170,14 @@ class Api:
         )
 
     def _refused(self, response: httpx.Response) -> TentError:
-        said = response.text
-        with contextlib.suppress(ValueError, TypeError, KeyError):
-            said = str(json.loads(said)["message"])
+        said = str(_object_in(response).get("message", response.text))
         message = f"Kubernetes refused ({response.status_code}): {clipped(printable(said), 1000)}"
         if "exceeded quota" in said:
             fix = "Try again later. The operator can raise the namespace's ResourceQuota."
             return HostFullError(Code.OVER_LIMIT, message, fix)
+        if response.url.path.endswith("/exec") and response.status_code not in (401, 403, 429):
+            fix = "Try again. The box has ended, or the API server cannot reach its node."
+            return TentError(Code.BOX_STOPPED, message, fix)
         if response.status_code == 401:
             fix = f"Check that {self._credentials / 'token'} is current, and of this cluster."
         elif "RuntimeClass" in said:
@@ -180,6 +185,26 @@ class Api:
         else:
             fix = SEE_THE_MANIFESTS
         return TentError(Code.NO_RUNTIME, message, fix)
+
+
+def _object_in(response: httpx.Response) -> Json:
+    with contextlib.suppress(ValueError):
+        if isinstance(answer := response.json(), dict):
+            return answer
+    return {}
+
+
+def _may_pass(response: httpx.Response) -> bool:
+    # Pods that are made at once can collide in the count of a ResourceQuota.
+    collided = response.status_code == 409 and _object_in(response).get("reason") == "Conflict"
+    return collided or response.status_code == 429 or response.is_server_error
+
+
+def _why(error: BaseException | None) -> str:
+    """The errors that wrap a failure of TLS have no text of their own."""
+    while isinstance(error, Exception) and not str(error):
+        error = error.__cause__ or error.__context__
+    return f": {error}" if isinstance(error, Exception) else ""
 
 
 def _server_of_our_pod() -> str:

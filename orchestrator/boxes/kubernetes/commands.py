@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 import httpcore
 from wsproto import ConnectionType
@@ -11,7 +12,7 @@ from wsproto.connection import Connection
 from wsproto.events import BytesMessage, CloseConnection, Ping
 
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.quantities import KB
+from orchestrator.base.quantities import KB, format_size
 from orchestrator.base.text import clipped, printable
 from orchestrator.boxes.kubernetes.api import Api, Query
 from orchestrator.boxes.kubernetes.isolation import CONTAINER
@@ -20,10 +21,18 @@ from orchestrator.boxes.runtime import OnOutput
 # A message's first byte says which of these the rest belongs to.
 _STDOUT, _STDERR, _STATUS = 1, 2, 3
 _LONGEST_STATUS = 64 * KB
+# A command travels in the URL, and httpx takes none of over 64 KB.
+LONGEST_COMMAND = 60 * KB
 
 
 async def run_command(api: Api, pod: str, command: Sequence[str], on_output: OnOutput) -> int:
     query: Query = {"container": CONTAINER, "command": list(command), "stdout": "1", "stderr": "1"}
+    if len(urlencode(query, doseq=True)) > LONGEST_COMMAND:
+        raise TentError(
+            Code.OVER_LIMIT,
+            f"On Kubernetes a command may take {format_size(LONGEST_COMMAND)}, once URL-encoded.",
+            "Save it as a script in the project, and run that.",
+        )
     upgrade = {
         "connection": "Upgrade",
         "upgrade": "websocket",

@@ -27,10 +27,19 @@ _TOLERATIONS = [
     for lost in ("unreachable", "not-ready")
 ]
 
-# Process 1, which reaps orphans. It sends the program's output over the link, and lets go of the
-# pod's log: a box could write to that without limit, and fill its node's disk.
+# Process 1, which reaps orphans. It holds the program back until the NetworkPolicy is seen to stop
+# its datagrams. It sends the program's output over the link, and lets go of the pod's log: a box
+# could write to that without limit, and fill its node's disk.
 _INIT = f"""
 read -r host port token <{contents.LINK}/{LINK_FILE} || exit
+may_start() {{
+  for _ in 1 2 3; do echo "$token" >"/dev/udp/$host/$port"; done 2>/dev/null
+  {{ echo "$token start" >&3 && read -r <&3; }} 3<>"/dev/tcp/$host/$port"
+}}
+until may_start; do
+  ((SECONDS < 30)) || exit
+  sleep 0.2
+done
 exec 3<>"/dev/tcp/$host/$port" 4<>"/dev/tcp/$host/$port" || exit
 echo "$token stdout" >&3
 echo "$token stderr" >&4

@@ -1,6 +1,7 @@
 """One box's pod."""
 
 import contextlib
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from orchestrator.base.errors import Code, TentError
 from orchestrator.base.folders import disk_errors
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes import contents
-from orchestrator.boxes.failures import HostFullError, KilledError
+from orchestrator.boxes.failures import HostFullError, KilledError, UnfitError
 from orchestrator.boxes.kubernetes import isolation, stats
 from orchestrator.boxes.kubernetes.api import Api
 from orchestrator.boxes.kubernetes.commands import run_command
@@ -42,9 +43,14 @@ class Cluster:
 
     async def our_address(self) -> str:
         config = self.isolation.config
-        if config.listen.host in ("0.0.0.0", "::"):
-            return config.address or await self.api.our_address()
-        return config.address or config.listen.host
+        if config.address or config.listen.host not in ("0.0.0.0", "::"):
+            return config.address or config.listen.host
+        address = await self.api.our_address()
+        if (":" in address) != (":" in config.listen.host):
+            suiting = config.listen._replace(host="::" if ":" in address else "0.0.0.0")
+            message = f"Boxes would dial {address}, but their link listens on {config.listen}."
+            raise TentError(Code.NO_RUNTIME, message, f'Set kubernetes.listen = "{suiting}".')
+        return address
 
 
 class Pod:
@@ -59,9 +65,10 @@ class Pod:
         self._cluster = cluster
         self._spec = spec
         self._is_killed = False
+        self._is_unwalled = False
 
-    async def start(self) -> bool:
-        """Make it, and wait until it has dialled. False if the cluster took it away before."""
+    async def start(self, longest_hold: float) -> bool:
+        """Make it, and let its program start. False if the cluster took it away before."""
         cluster, file = self._cluster, self._spec.link / isolation.LINK_FILE
         way = f"{await cluster.our_address()} {cluster.switchboard.port} {self.line.token}\n"
         with disk_errors("make a box's folders"):
@@ -80,16 +87,35 @@ class Pod:
 
         async with open_nursery() as nursery:
             nursery.start_soon(until_it_fails)
-            await self.line.is_dialled.wait()
+            await self._hold_until_walled(longest_hold)
+            return not self.followed.state.loss
         state = self.followed.state
-        if state.loss or self.line.is_dialled.is_set():
-            return not state.loss
+        if state.loss:
+            return False
+        if self._is_unwalled:
+            raise UnfitError(
+                Code.REFUSED_BY_POLICY,
+                f"The boxes' NetworkPolicy did not come into force for a pod on {state.node}.",
+                "Check that the policy in images/kubernetes.yaml is still applied, and that the"
+                " network plugin runs on that node.",
+            )
         raise state.obstacle or TentError(
             Code.NO_RUNTIME,
             f"A box's pod started, but did not reach its link. {state.last_words}".rstrip(),
             f"The NetworkPolicy must let boxes reach port {cluster.switchboard.port} of the"
             " orchestrator, and kubernetes.volume must be where kubernetes.claim is mounted.",
         )
+
+    async def _hold_until_walled(self, longest: float) -> None:
+        """Some clusters apply a policy seconds after a pod's start, and any node may fail to."""
+        deadline = math.inf
+        while True:
+            async with await self.line.accept(b"start") as asking:
+                deadline = min(deadline, trio.current_time() + longest)
+                self._is_unwalled = self._cluster.switchboard.has_leaked(self.line)
+                if not self._is_unwalled or trio.current_time() >= deadline:
+                    with contextlib.suppress(trio.BrokenResourceError):
+                        return await asking.send_all(b"\n")
 
     def why_it_is_late(self) -> TentError:
         state, noun, seconds = self.followed.state, self._spec.kind.noun, self._cluster.patience
@@ -137,14 +163,16 @@ class Pod:
 
         async def hear(stream: Stream, data: bytes) -> None:
             nonlocal said
-            said = (said + data)[: stats.LONGEST_ANSWER]
+            said += data
+            if len(said) > stats.LONGEST_ANSWER:
+                asking.cancel()
 
         async with self._cluster.measuring:
             try:
-                with trio.move_on_after(STATS_TIMEOUT):
+                with trio.move_on_after(STATS_TIMEOUT) as asking:
                     await self.exec(["sh", "-c", stats.READ_STATS], hear)
             except TentError as error:
-                # A box that has no process to spare must not spoil the others' figures.
+                # One with no process to spare, or on a lost node, must not spoil the others'.
                 if error.code is not Code.BOX_STOPPED:
                     raise
         return stats.parse_stats(said.decode(errors="replace"))
@@ -172,8 +200,13 @@ class Pod:
                 await on_output(stream, bytes(data))
 
 
-async def start_pod(cluster: Cluster, spec: BoxSpec) -> Pod:
-    """A lost node gets pods until its loss is noticed. Such a pod is made again."""
+async def start_pod(cluster: Cluster, spec: BoxSpec, longest_hold: float = math.inf) -> Pod:
+    """A lost node gets pods until its loss is noticed. Such a pod is made again.
+
+    After `longest_hold` its program starts even though no NetworkPolicy is in force.
+    """
+    if cluster.isolation.config.allow_unenforced_network_policy:
+        longest_hold = 0
     with disk_errors("make a box's folders"):
         await trio.to_thread.run_sync(contents.make_folders, spec)
     deadline = trio.current_time() + cluster.patience
@@ -182,7 +215,7 @@ async def start_pod(cluster: Cluster, spec: BoxSpec) -> Pod:
         async with contextlib.AsyncExitStack() as on_failure:
             on_failure.push_async_callback(_take_back, pod)
             with trio.move_on_at(deadline) as waiting:
-                if await pod.start():
+                if await pod.start(longest_hold):
                     on_failure.pop_all()
                     return pod
                 await trio.sleep(PAUSE_BEFORE_ANOTHER_POD)

@@ -11,12 +11,12 @@ import trio
 
 from orchestrator.base.config import Config
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import Background, open_nursery
+from orchestrator.boxes.failures import UnfitError
 from orchestrator.boxes.kubernetes import isolation
 from orchestrator.boxes.kubernetes.api import open_api
 from orchestrator.boxes.kubernetes.pod import Cluster, Pod, remove_pod, start_pod
-from orchestrator.boxes.kubernetes.switchboard import Switchboard
+from orchestrator.boxes.kubernetes.switchboard import open_switchboard
 from orchestrator.boxes.kubernetes.verdict import TRIAL_BOX, Verdict
 from orchestrator.boxes.kubernetes.watch import Watch
 from orchestrator.boxes.runtime import BoxSpec, Kind, Listed, OnProgress
@@ -43,7 +43,11 @@ class KubernetesRuntime:
         await self.verdict.require()  # The images are the operator's to push.
 
     async def start(self, spec: BoxSpec) -> Pod:
-        return await start_pod(self._cluster, spec)
+        try:
+            return await start_pod(self._cluster, spec)
+        except UnfitError:
+            self.verdict.reopen()
+            raise
 
     async def list(self) -> Sequence[Listed]:
         pods = await self._cluster.api.list(self._cluster.isolation.selector)
@@ -67,8 +71,7 @@ async def open_kubernetes(
         folder, trial_folder = (settings.volume / f"{walls.home}{end}" for end in ("", ".trial"))
         for one in (folder, trial_folder):
             _make_passable(one)
-        listening = listen_tcp(settings.listen, "The boxes' link", "Change kubernetes.listen.")
-        switchboard = Switchboard(await enter(await listening))
+        switchboard = await enter(open_switchboard(settings.listen))
         watch = Watch(api, walls.selector)
         measuring = trio.CapacityLimiter(MEASURED_AT_ONCE)
         cluster = Cluster(api, watch, switchboard, walls, config.boxes.queue_timeout, measuring)

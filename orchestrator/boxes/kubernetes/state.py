@@ -15,6 +15,7 @@ _NO_CONTAINER = ("CreateContainerConfigError", "CreateContainerError", "RunConta
 
 @dataclass(frozen=True, slots=True)
 class PodState:
+    node: str | None = None
     address: str | None = None
     is_running: bool = False
     exit: Exit | None = None
@@ -51,6 +52,7 @@ class PodState:
         elif "deletionTimestamp" in pod["metadata"]:
             loss = _words(disruption) or "Its pod was deleted."
         return cls(
+            node=pod["spec"].get("nodeName"),
             address=status.get("podIP"),
             is_running="running" in state,
             exit=Exit(ended["exitCode"], ended.get("reason") == "OOMKilled") if ended else None,

@@ -8,7 +8,7 @@ import trio
 
 from orchestrator.base.config import BoxesConfig
 from orchestrator.base.errors import Code, TentError
-from orchestrator.base.sockets import listen_tcp
+from orchestrator.base.sockets import accept, listen_tcp
 from orchestrator.base.tasks import open_nursery
 from orchestrator.boxes.in_force import limits_not_in_force
 from orchestrator.boxes.kubernetes.pod import Cluster, Pod, start_pod
@@ -17,9 +17,12 @@ from orchestrator.boxes.trial import Trial, check_folders, open_trial
 
 # A policy drops packets in silence. This is long enough for one that is merely lost to be resent.
 SILENCE = 1.5
+# How late a policy may come into force for the trial's pod.
+LONGEST_HOLD = 5.0
 # A higher `pids` is taken on trust, since trying it would itself weigh on the node.
 MOST_PROCESSES_TRIED = 4096
 _FORK = 'for _ in $(seq "$1"); do sleep 600 >/dev/null 2>&1 & done'
+_CONNECT = 'timeout "$1" bash -c \'exec 3<>"/dev/tcp/$0/$1"\' "$2" "$3"'
 _FIXES = {
     "memory": "Enable the memory cgroup controller on the nodes.",
     "swap": "Set kubelet's memorySwap.swapBehavior to NoSwap.",
@@ -31,8 +34,7 @@ logger = logging.getLogger(__name__)
 
 
 async def try_cluster(cluster: Cluster, spec: BoxSpec, boxes: BoxesConfig) -> None:
-    async with open_trial(partial(start_pod, cluster), spec) as trial:
-        # First, as some clusters apply a policy only a while after a pod has started.
+    async with open_trial(partial(start_pod, cluster, longest_hold=LONGEST_HOLD), spec) as trial:
         await _check_network(cluster, trial)
         await check_folders(trial, _unshared)
         # gVisor and its like enforce limits from outside the kernel that the box sees.
@@ -52,7 +54,7 @@ async def _check_network(cluster: Cluster, trial: Trial) -> None:
             pod.line.peer,
             address,
         )
-    if not (leak := await _find_a_leak(cluster, pod, address)):
+    if not (leak := await _find_a_leak(cluster, trial, address)):
         return
     message = f"This cluster does not enforce the boxes' NetworkPolicy: {leak}."
     if not cluster.isolation.config.allow_unenforced_network_policy:
@@ -60,14 +62,18 @@ async def _check_network(cluster: Cluster, trial: Trial) -> None:
             Code.REFUSED_BY_POLICY,
             message,
             "Apply the policy in images/kubernetes.yaml, on a network plugin that enforces it, such"
-            " as Calico or Cilium. To let untrusted code reach all that a pod can, set"
+            " as Calico or Cilium, and have no other policy allow boxes more. To let untrusted code"
+            " reach all that a pod can, set"
             " kubernetes.allow_unenforced_network_policy = true.",
         )
     logger.warning("%s Untrusted code can reach all that a pod can.", message)
 
 
-async def _find_a_leak(cluster: Cluster, pod: Pod, address: str) -> str | None:
-    """Each of us listens on a new port, and calls the other's."""
+async def _find_a_leak(cluster: Cluster, trial: Trial, address: str) -> str | None:
+    """Each of us listens on a new port, and calls the other's.
+
+    A policy on our own pod could stop both calls, so the box calls the API server too.
+    """
     leaks: list[str] = []
     its_port, listens = bytearray(), trio.Event()
 
@@ -77,7 +83,7 @@ async def _find_a_leak(cluster: Cluster, pod: Pod, address: str) -> str | None:
             listens.set()
 
     async def run(*arguments: str) -> None:
-        code = await pod.exec(["node", "/opt/tent/dist/trial.js", *arguments], hear)
+        code = await trial.container.exec(["node", "/opt/tent/dist/trial.js", *arguments], hear)
         message = f"The program that tries the NetworkPolicy ended with exit code {code}."
         raise TentError(Code.NO_RUNTIME, message, "Raise the limits under [boxes].")
 
@@ -86,15 +92,26 @@ async def _find_a_leak(cluster: Cluster, pod: Pod, address: str) -> str | None:
             async with await trio.open_tcp_stream(address, int(its_port)):
                 leaks.append("a box took a connection")
 
+    async def take_its_call(listener: trio.SocketListener) -> None:
+        async with await accept(listener):
+            leaks.append("a box reached another port than its link's")
+
+    async def call_the_api_server() -> None:
+        failed, _ = await trial.sh(_CONNECT, str(SILENCE), *map(str, server))
+        if not failed:
+            leaks.append("a box reached the API server")
+
+    server = await cluster.api.address()
     elsewhere = cluster.isolation.config.listen._replace(port=0)
     async with await listen_tcp(elsewhere) as listener, open_nursery() as nursery:
         nursery.start_soon(run, await cluster.our_address(), str(listener.socket.getsockname()[1]))
         await listens.wait()
-        with trio.move_on_after(SILENCE):
-            async with trio.open_nursery() as calls:
-                calls.start_soon(call_in)
-                async with await listener.accept():
-                    leaks.append("a box reached another port than its link's")
+        nursery.start_soon(call_in)
+        nursery.start_soon(take_its_call, listener)
+        silent_until = trio.current_time() + SILENCE
+        await call_the_api_server()
+        if not leaks:
+            await trio.sleep_until(silent_until)
     return ", and ".join(sorted(leaks)) or None
 
 

@@ -1,4 +1,4 @@
-"""Whether the cluster may run boxes. It is tried until it has passed once."""
+"""Whether the cluster may run boxes. It is tried until it passes, and if a pod casts doubt."""
 
 import logging
 from pathlib import Path
@@ -8,6 +8,7 @@ import trio
 from orchestrator.base.config import BoxesConfig
 from orchestrator.base.errors import TentError
 from orchestrator.base.tasks import Background, Job
+from orchestrator.boxes.failures import UnfitError, is_no_fault_of_the_project
 from orchestrator.boxes.kubernetes.pod import Cluster
 from orchestrator.boxes.kubernetes.trial import try_cluster
 from orchestrator.boxes.runtime import BoxSpec, Kind, OnProgress
@@ -48,6 +49,9 @@ class Verdict:
             self._trial = self._background.start(self._try)
         await self._trial.result()
 
+    def reopen(self) -> None:
+        self._stands_until = 0.0
+
     async def _try(self) -> None:
         if not self.obstacle:
             self._on_progress("Trying the cluster with a pod")
@@ -57,7 +61,9 @@ class Verdict:
             if not self.obstacle or self.obstacle.code is not error.code:
                 logger.warning("%s %s", error.message, error.fix)
             self.obstacle, self._stands_until = error.copy(), trio.current_time() + A_FAILURE_STANDS
-            raise
+            if is_no_fault_of_the_project(error):
+                raise
+            raise UnfitError(error.code, error.message, error.fix) from error
         finally:
             self._on_progress(None)
         logger.info("The cluster has passed its trial")
