@@ -73,7 +73,7 @@ class Reaper:
                             logger.info("Removed the stray box %.12s, of %s", listed.id, whose)
                 except TentError as error:
                     failures.append(error)
-            await self._delete_folders()
+            failures += await self._delete_folders()
             if failures:
                 raise failures[0]
             for box_id in served:
@@ -81,11 +81,19 @@ class Reaper:
                     await self._ledger.remove(box_id)
             return strays
 
-    async def _delete_folders(self) -> None:
-        with disk_errors("delete the folders of old boxes"):
-            for folder in await trio.to_thread.run_sync(self._folders):
-                if folder.name not in self._kept:
-                    await trio.to_thread.run_sync(remove_tree, folder)
+    async def _delete_folders(self) -> list[TentError]:
+        """One may be beyond us: kubelet makes the missing folders of a late pod anew, as root."""
+        failures = []
+        with disk_errors("list the folders of old boxes"):
+            folders = await trio.to_thread.run_sync(self._folders)
+        for folder in sorted(folders):
+            try:
+                with disk_errors(f"delete {folder}, which an old box has left"):
+                    if folder.name not in self._kept:
+                        await trio.to_thread.run_sync(remove_tree, folder)
+            except TentError as error:
+                failures.append(error)
+        return failures
 
     def _folders(self) -> set[Path]:
         return {folder for runtime in self._runtimes for folder in runtime.folder.glob("*")}

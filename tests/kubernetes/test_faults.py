@@ -112,6 +112,26 @@ async def test_a_command_that_cannot_reach_its_pod_is_no_failure_of_the_cluster(
     assert caught.value.code is Code.BOX_STOPPED
 
 
+def test_a_folder_that_cannot_be_deleted_is_named_and_shields_no_other(tentbox, cluster):
+    app = tentbox.create(SERVER)
+    home = cluster.volume / pod_of(cluster, app, "build")["metadata"]["labels"]["tentbox.home"]
+    stuck, stray = home / "a-stuck", home / "z-stray"
+
+    def is_mounted():  # The reaper may come between the two steps.
+        stuck.mkdir(exist_ok=True)
+        with contextlib.suppress(AssertionError):
+            return run("mount", "--bind", stuck, stuck) == ""
+
+    eventually(is_mounted)
+    try:
+        stray.mkdir()
+        assert str(stuck) in tentbox.run("box", "prune", "--json").json["error"]["message"]
+        assert not stray.exists()
+    finally:
+        run("umount", stuck)
+    assert tentbox.run("box", "prune", "--json").json["ok"]
+
+
 def test_a_silent_link_is_kept_alive(tentbox, cluster):
     app = tentbox.create(SERVER)
     address = pod_of(cluster, app, "build")["status"]["podIP"]
@@ -163,6 +183,15 @@ def test_a_frozen_api_server_is_not_taken_for_an_empty_one(tentbox, cluster):
         assert tentbox.run("box", "prune", "--json").json["error"]["code"] == "T0014"
         assert app.get().text == born
     assert (app.get().text, app.boxes()) == (born, boxes)
+
+
+def test_a_node_that_is_taken_for_lost_only_for_a_moment_keeps_its_boxes(tentbox, cluster):
+    app = tentbox.create(SERVER)
+    born, node = app.get().text, node_of(cluster, app)
+    cluster.kubectl("taint", "node", node, "node.kubernetes.io/unreachable:NoExecute")
+    eventually(lambda: not any(one["spec"].get("taints") for one in cluster.get("nodes")))
+    assert "deletionTimestamp" not in pod_of(cluster, app)["metadata"]
+    assert app.get().text == born
 
 
 def test_workspaces_land_on_both_nodes_and_outlive_one_with_their_data(tentbox, cluster):

@@ -21,9 +21,10 @@ ID_ANNOTATION = "tentbox.id"
 _ALL_BOXES = {"app.kubernetes.io/name": "tentbox", "app.kubernetes.io/component": "box"}
 
 _USUAL_CPUS = {Kind.BUILD: 0.1, Kind.ROOM: 0.02, Kind.BROWSER: 0.1, Kind.PACKAGE: 0.1}
-# By default a lost node keeps its pods for five more minutes.
+# By default a lost node keeps its pods for five more minutes. A sound one needs this long to report
+# again, when it is the API server that has been away.
 _TOLERATIONS = [
-    {"key": f"node.kubernetes.io/{lost}", "effect": "NoExecute", "tolerationSeconds": 0}
+    {"key": f"node.kubernetes.io/{lost}", "effect": "NoExecute", "tolerationSeconds": 20}
     for lost in ("unreachable", "not-ready")
 ]
 
