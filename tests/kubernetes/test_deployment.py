@@ -157,8 +157,9 @@ def test_a_deleted_orchestrator_comes_back_with_its_data_and_no_stray_box(deploy
     if hung:
         everything = psutil.process_iter(["cmdline"])
         serving = ["/opt/venv/bin/tentbox", "serve"]
-        (process,) = (one for one in everything if one.info["cmdline"][1:] == serving)
-        process.suspend()
+        for process in everything:  # Its worker has the same command line.
+            if process.info["cmdline"][1:] == serving:
+                process.suspend()
     deployment.kubectl("delete", "pod/tentbox-0", *(["--grace-period=1"] if hung else []))
     assert bool(before & deployment.boxes) == hung
     deployment.await_replicas(1)
