@@ -63,12 +63,6 @@ class Access(Part):
             return self.to == "anyone"
         return self.to == "signedIn" or self.role in caller.roles
 
-    def covers(self, other: "Access") -> bool:
-        """Whether it admits all whom `other` does."""
-        if other.to == "nobody" or self.to == "anyone":
-            return True
-        return self == other or (self.to, other.to) == ("signedIn", "role")
-
 
 class Shape(Declared):
     """What a column or a part of an input may hold. A `default` of None is no default."""
@@ -93,13 +87,6 @@ class Owned(Part):
 
     others_read: Annotated[Access, Field(alias="othersRead")] = Access()
     others_write: Annotated[Access, Field(alias="othersWrite")] = Access()
-
-    def covers(self, other: "Owned") -> bool:
-        """Whether it allows all that `other` does. Whoever may write may also read."""
-        readers = (self.others_read, self.others_write)
-        return self.others_write.covers(other.others_write) and any(
-            one.covers(other.others_read) for one in readers
-        )
 
 
 class Table(Declared):

@@ -56,31 +56,6 @@ async def test_going_back_needs_accepting_only_where_it_exposes_rows(shelf):
     assert await effects(shelf, True, notes=NOTES) == [("changed", "notes", 1, True)]
 
 
-ANYONE, SIGNED_IN = {"to": "anyone"}, {"to": "signedIn"}
-ADMINS, GUESTS = ({"to": "role", "role": role} for role in ("admin", "guest"))
-
-
-@pytest.mark.parametrize(
-    ("newer", "older", "exposes"),
-    [
-        ({}, {"othersRead": ANYONE}, True),
-        ({"othersRead": SIGNED_IN}, {"othersRead": ANYONE}, True),
-        ({"othersRead": ADMINS}, {"othersRead": SIGNED_IN}, True),
-        ({"othersRead": ADMINS}, {"othersRead": GUESTS}, True),
-        ({"othersRead": ANYONE}, {"othersWrite": ADMINS}, True),
-        ({"othersRead": ADMINS}, {}, False),
-        ({"othersRead": ANYONE}, {"othersRead": SIGNED_IN}, False),
-        ({"othersWrite": SIGNED_IN}, {"othersWrite": ADMINS}, False),
-        ({"othersWrite": ADMINS}, {"othersRead": ADMINS}, False),
-    ],
-)
-async def test_going_back_to_rules_that_admit_more_needs_accepting(shelf, newer, older, exposes):
-    await shelf.apply(notes=NOTES | {"owned": newer})
-    await shelf.add(body="a", by=ADA)
-    found = await effects(shelf, True, notes=NOTES | {"owned": older})
-    assert found == [("changed", "notes", 1, exposes)]
-
-
 async def test_a_row_that_comes_after_the_impact_was_read_is_not_hidden_unasked(shelf):
     await shelf.apply(notes=NOTES)
     assert await effects(shelf) == [("dropped", "notes", 0, False)]

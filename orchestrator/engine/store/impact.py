@@ -36,8 +36,6 @@ def _of_owning(old: KeptTable, new: KeptTable, count: int, going_back: bool) -> 
         is_grave, what = True, "no longer keeps its rows to their owners"
     elif not old.owned:
         is_grave, what = not going_back, "now keeps its rows to their owners"
-    elif going_back and not old.owned.covers(new.owned):
-        is_grave, what = True, "lets more people get at a row"
     else:
         is_grave, what = False, "has other rules for who gets at a row"
     words = f"{new.name} {what} ({_rows(count)})."
