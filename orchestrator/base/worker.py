@@ -18,6 +18,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
+_CUT_OFF = (OSError, EOFError, pickle.UnpicklingError)
+
 _worker: socket.socket | None = None
 """Each call sends it one end of a connection of its own."""
 
@@ -32,7 +34,7 @@ def in_worker(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
             value, error = _ask(worker, pickle.dumps((work, arguments)))
         except BrokenPipeError:
             _do_without()
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except _CUT_OFF:
             pass  # It has just ended, or there is no descriptor to spare.
         else:
             if error:
@@ -86,7 +88,11 @@ def _serve(calls: socket.socket) -> NoReturn:
 
 
 def _answer(descriptor: int) -> None:
-    with socket.socket(fileno=descriptor) as caller, caller.makefile("rb") as question:
+    with (
+        contextlib.suppress(*_CUT_OFF),  # The orchestrator was killed, and so this is ending too.
+        socket.socket(fileno=descriptor) as caller,
+        caller.makefile("rb") as question,
+    ):
         work, arguments = pickle.load(question)
         try:
             answer = pickle.dumps((work(*arguments), None))

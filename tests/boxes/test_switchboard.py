@@ -7,15 +7,14 @@ import trio
 import trio.testing
 
 from orchestrator.base.config_types import Listen
-from orchestrator.base.sockets import listen_tcp
 from orchestrator.base.tasks import open_nursery
-from orchestrator.boxes.kubernetes.switchboard import Switchboard
+from orchestrator.boxes.kubernetes.switchboard import open_switchboard
 
 
 @contextlib.asynccontextmanager
-async def open_switchboard():
+async def running_switchboard():
     async with (
-        await listen_tcp(Listen("127.0.0.1", 0)) as listener,
+        open_switchboard(Listen("127.0.0.1", 0)) as board,
         contextlib.AsyncExitStack() as streams,
         open_nursery() as nursery,
     ):
@@ -25,7 +24,6 @@ async def open_switchboard():
             await stream.send_all(opening.encode())
             return await streams.enter_async_context(stream)
 
-        board = Switchboard(listener)
         nursery.start_soon(board.run)
         yield board, dial
 
@@ -42,7 +40,7 @@ async def heard_on(line, purpose=b""):
 
 
 async def test_a_token_leads_to_its_own_box_and_only_from_where_it_first_came():
-    async with open_switchboard() as (board, dial):
+    async with running_switchboard() as (board, dial):
         one, other = board.open_line(), board.open_line()
         await dial("127.0.0.2", f"{one.token} stderr\noops")
         await dial("127.0.0.3", f"{other.token}\nother")
@@ -57,14 +55,14 @@ async def test_a_token_leads_to_its_own_box_and_only_from_where_it_first_came():
     "opening", ["\n", "{0:.63}\n", "{0}0\n", "{0} stdin\n", "{0}\r\n", "{0}" + "x" * 2000]
 )
 async def test_any_other_opening_is_hung_up_on(opening):
-    async with open_switchboard() as (board, dial):
+    async with running_switchboard() as (board, dial):
         line = board.open_line()
         assert await is_closed(await dial("127.0.0.2", opening.format(line.token)))
         assert line.peer is None
 
 
 async def test_a_closed_line_ends_its_connections_and_takes_no_more():
-    async with open_switchboard() as (board, dial):
+    async with running_switchboard() as (board, dial):
         line = board.open_line()
         taken = await dial("127.0.0.2", f"{line.token}\n")
         async with await line.accept() as ours:
@@ -77,7 +75,7 @@ async def test_a_closed_line_ends_its_connections_and_takes_no_more():
 
 async def test_a_box_that_floods_the_port_holds_up_no_other(monkeypatch):
     monkeypatch.setattr("orchestrator.boxes.kubernetes.switchboard.MAX_WAITING", 20)
-    async with open_switchboard() as (board, dial):
+    async with running_switchboard() as (board, dial):
         line = board.open_line()
         silent = [await dial("127.0.0.2", "") for _ in range(21)]
         with trio.fail_after(10):  # sooner than a silent one is given up
