@@ -140,8 +140,7 @@ class Pool:
         spec = BoxSpec(box_id, kind, self.config.limits(kind), runtime.folder / box_id)
         with disk_errors("make a box's folders"):
             runtime.folder.mkdir(0o700, exist_ok=True)
-            spec.given.mkdir(parents=True)
-            spec.given.chmod(0o755)
+            spec.make_given()
         disk = Host(runtime.folder, self.config, is_remote=not runtime.is_on_this_host)
         quota = Quota(spec, disk, self._measuring) if kind.writes else None
         box = self._boxes[box_id] = Box(

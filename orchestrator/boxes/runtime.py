@@ -54,6 +54,10 @@ class BoxSpec:
         """Holds the box's way to the orchestrator, such as its SOCKET."""
         return self.folder / "link"
 
+    def make_given(self) -> None:
+        self.given.mkdir(parents=True)
+        self.given.chmod(0o755)  # for a box's user, under any umask
+
 
 @dataclass(frozen=True, slots=True)
 class Exit:

@@ -47,8 +47,7 @@ async def open_trial(start: Start, spec: BoxSpec) -> AsyncIterator[Trial]:
         await _clear(spec)  # of what a crash has left
         at_last.push_async_callback(_clear, spec)
         with disk_errors("make a box's folders"):
-            spec.given.mkdir(parents=True)
-            spec.given.chmod(0o755)
+            spec.make_given()
         container = await start(spec)
         at_last.push_async_callback(container.remove)
         with trio.move_on_after(TIMEOUT) as waiting:
